@@ -1,0 +1,199 @@
+"""An experiment as the user describes it, and the cells that it stands for."""
+
+import dataclasses
+import json
+import math
+import os
+import tomllib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from aglab import limits
+from aglab.errors import InputError, at_most, unknown, within
+from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors
+from aglab.experiment.overrides import DEFAULT, flatten, nest, override
+from aglab.experiment.procedure import Cell, Procedure, read_procedure
+from aglab.experiment.questions import Questions
+from aglab.learners import registry
+from aglab.learners.base import Learner
+from aglab.tables import read_text
+
+KEYS = ("subjects", *SETTABLE, "conditions", "sweep", "alternatives", *Questions.model_fields, "extends")
+SUBJECTS = 16
+ONLY_CONDITION = "main"
+
+
+class Experiment:
+    """An experiment. Its keyword arguments are the keys of an experiment file, with tables as dicts."""
+
+    def __init__(self, **keys: Any) -> None:
+        self.table: dict[str, Any] = _plain(keys)
+        self.name = ""  # the file, for messages
+        self.folder = Path()
+        self.readings: list[dict[str, Any]] | None = None  # combinations of alternatives to run; default: none
+        if (parent := self.table.pop("extends", None)) is not None:
+            self.table = override(_read(Path(str(parent)), 1), self.table)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str]) -> Self:
+        experiment = cls(**_read(Path(path), 0))
+        experiment.name, experiment.folder = str(path), Path(path).resolve().parent
+        return experiment
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some keys set, such as {"learner.units": 50}. A setting that was swept no longer is."""
+        table = self.table
+        with within(self.name):
+            for key, value in changes.items():
+                change = _plain(nest(key, value))
+                table = override(table, nest(key, DEFAULT)) if isinstance(value, Learner) else table
+                table = _unswept(override(table, change), [name for name, _ in flatten(change)])
+        experiment = type(self)(**table)
+        experiment.name, experiment.folder = self.name, self.folder
+        return experiment
+
+    def under(self, readings: Sequence[Mapping[str, Any]]) -> Self:
+        """A copy that is run once for each distinct reading: a level of every factor in `alternatives`."""
+        experiment = self.changed({})
+        own = dict.fromkeys(tuple((f.name, reading[f.name]) for f in self.alternatives) for reading in readings)
+        experiment.readings = [dict(reading) for reading in own]
+        return experiment
+
+    @cached_property
+    def questions(self) -> Questions:
+        with within(self.name):
+            return Questions.parse({key: self.table[key] for key in Questions.model_fields if key in self.table})
+
+    @cached_property
+    def factors(self) -> list[Factor]:
+        """The conditions, then the swept settings."""
+        with within(self.name):
+            for key in self.table:
+                if key not in KEYS:
+                    raise unknown("key", key, KEYS)
+            with within("conditions"):
+                conditions = named_levels("conditions", self.table.get("conditions") or {ONLY_CONDITION: {}})
+            with within("sweep"):
+                factors = [dataclasses.replace(conditions, name="condition"), *read_factors(self.table.get("sweep", {}))]
+                _refuse_hidden_levels(factors)
+            return factors
+
+    @cached_property
+    def alternatives(self) -> list[Factor]:
+        with within(self.name), within("alternatives"):
+            return read_factors(self.table.get("alternatives", {}))
+
+    def cells(self) -> Iterator[Cell]:
+        """Every condition at every setting. Each is validated when it is reached."""
+        chosen = {factor.name: dict(factor.levels) for factor in self.alternatives}
+        readings = [[(label, chosen[name][label]) for name, label in each.items()] for each in self.readings or [{}]]
+        columns = [factor.name for factor in self.factors] + (list(chosen) if self.readings else [])
+        with within(self.name):
+            if len(set(columns)) < len(columns):
+                raise InputError("a setting stands under both 'sweep' and 'alternatives'. Keep it in one.")
+            count = math.prod(len(factor.levels) for factor in self.factors) * len(readings)
+            at_most(count, limits.CELLS, "combinations of conditions and swept values", "Sweep fewer values.")
+        base = {key: value for key, value in self.table.items() if key in (*SETTABLE, "subjects")}
+        for reading, *levels in product(readings, *(factor.levels for factor in self.factors)):
+            labels = dict(zip(columns, (label for label, _ in [*levels, *reading])))
+            with within(self.place(labels)):
+                table = base
+                for _, changes in [*levels, *reading]:
+                    table = override(table, changes)
+                cell = self._cell(labels, dict(table))
+            yield cell
+
+    def place(self, labels: Mapping[str, Any]) -> str:
+        """The file and the cell, for messages."""
+        cell = ", ".join(f"{name} = {label}" for name, label in labels.items() if label != ONLY_CONDITION)
+        return f"{self.name} ({cell})".strip() if cell else self.name
+
+    def _cell(self, labels: dict[str, Any], table: dict[str, Any]) -> Cell:
+        subjects = table.pop("subjects", SUBJECTS)
+        if type(subjects) is not int or not 1 <= subjects <= limits.SUBJECTS:
+            raise InputError(f"subjects: found {subjects!r}, expected a whole number from 1 to {limits.SUBJECTS:,}.")
+        with within("learner"):
+            learner = registry.build(table.pop("learner", {"kind": "srn"}), self.folder)
+        return Cell(labels, self._procedure(json.dumps(table)), learner, subjects)
+
+    @cached_property
+    def _procedure(self) -> Callable[[str], Procedure]:
+        """Files are read once, however many learners meet them."""
+        return lru_cache(maxsize=4096)(lambda text: read_procedure(json.loads(text), self.folder))
+
+    def __repr__(self) -> str:
+        return f"Experiment({', '.join(f'{key}={value!r:.200}' for key, value in self.table.items())})"
+
+
+def _read(path: Path, depth: int) -> dict[str, Any]:
+    with within(path):
+        at_most(depth, limits.NESTING, "files that extend one another", "Does a file extend itself?")
+        try:
+            table = _plain(tomllib.loads(read_text(path)))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(
+                f"this is not valid TOML: {error}. Check quotes (straight ones), brackets and commas there."
+            ) from None
+        if depth:  # its files lie beside it, not beside the file that extends it
+            table = _anchored(table, path.resolve().parent)
+        parent = table.pop("extends", None)
+    return table if parent is None else override(_read(path.parent / str(parent), depth + 1), table)
+
+
+def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    return {
+        key: _anchored(value, folder) if isinstance(value, dict) else value
+        if key != "file" or not isinstance(value, str) else str(folder / Path(value).expanduser())
+        for key, value in table.items()
+    }  # fmt: skip
+
+
+def _plain(value: Any, depth: int = 0, key: str = "") -> Any:
+    """Python's ways to say the same (tuples, paths, NumPy, learner objects, dotted keys) as TOML's data."""
+    if type(value) in (str, int, float, bool):
+        return value
+    at_most(depth, limits.NESTING, "tables and lists inside one another", "Flatten them.")
+    if isinstance(value, Learner):
+        return registry.describe(value)
+    if isinstance(value, type) and issubclass(value, Learner):
+        return registry.kind_of(value) if key == "kind" else {"kind": registry.kind_of(value)}
+    if isinstance(value, Mapping):
+        table: dict[str, Any] = {}
+        for name, each in value.items():
+            dotted = "." in str(name) and str(name).partition(".")[0] in SETTABLE and key not in ("where", "features")
+            entry = {} if each is None else nest(name, each) if dotted else {str(name): each}
+            for head, rest in entry.items():
+                rest = _plain(rest, depth + 1, head)
+                table[head] = override(table[head], rest, ("sweep",)) if head in table else rest
+        return table
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [_plain(each, depth + 1, key) for each in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise InputError(f"{key}: found {value!r:.60}, expected text, a number, a list or a table. Put text in quotes.")
+
+
+def _unswept(table: dict[str, Any], keys: list[str]) -> dict[str, Any]:
+    sweep = table.get("sweep")
+    if not isinstance(sweep, dict) or not set(keys) & dict(flatten(sweep)).keys():
+        return table
+    kept = {name: levels for name, levels in sweep.items() if name not in SETTABLE}
+    swept = flatten({name: levels for name, levels in sweep.items() if name in SETTABLE})
+    return table | {"sweep": _plain({name: values for name, values in swept if name not in keys} | kept)}
+
+
+def _refuse_hidden_levels(factors: list[Factor]) -> None:
+    """A later factor that always sets a key would silently undo an earlier one."""
+    owners: dict[str, str] = {}
+    for factor in factors:
+        keys = [{key for key, _ in flatten(changes)} for _, changes in factor.levels]
+        for key in set.intersection(*keys) & set(owners):
+            raise InputError(f"'{key}' is also set by '{owners[key]}', which would have no effect. Keep one.")
+        owners |= dict.fromkeys(set.union(*keys), factor.name)

@@ -1,0 +1,181 @@
+"""A procedure made concrete: its stimuli, vocabulary and codes, checked against one another."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from aglab import limits
+from aglab.errors import InputError, at_most, unknown, within
+from aglab.experiment.phases import Phase, names
+from aglab.experiment.procedure import Procedure
+from aglab.kernels import memory
+from aglab.learners.base import Learner
+from aglab.learners.lessons import Task
+from aglab.stimuli.sets import ItemList, Stimuli
+from aglab.stimuli.tokens import END, SPLIT_HINT, START
+
+
+def stream(seed: int, subject: int, purpose: str) -> np.random.Generator:
+    """The random numbers of one subject for one purpose. They depend on nothing else."""
+    entropy = hashlib.sha256(f"{seed} {subject} {purpose}".encode()).digest()
+    return np.random.Generator(np.random.PCG64(np.frombuffer(entropy, "<u4", 4)))
+
+
+class Design:
+    """What all subjects of a procedure share.
+
+    Symbols are numbered as the named tokens, then the placeholders of novel classes. Tokens are numbered as
+    the named ones, then the spare ones that fill placeholders and feed novelty.
+    """
+
+    def __init__(self, procedure: Procedure) -> None:
+        self.procedure = procedure
+        self.stimuli = stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case)
+        markers = [START] * procedure.start_marker + [END] * procedure.end_marker
+        self.named = sorted({*stimuli.tokens, *markers})
+        self.symbols = {symbol: number for number, symbol in enumerate([*self.named, *stimuli.placeholders])}
+        self.classes = {name: [self.symbols[each] for each in members] for name, members in stimuli.classes.items()}
+        self._sets = lru_cache(maxsize=64)(self._build_sets)
+        self.renewed: dict[str, list[str]] = {}  # for each novelty phase, its classes
+        self.first_spare: dict[str, int] = {}  # and where its unheard tokens start among the spare ones
+        spare = len(stimuli.placeholders)
+        for phase in procedure.phases:
+            with within(f"phases.{phase.name}"):
+                self._check(phase)
+                if novelty := phase.novelty:
+                    self.renewed[phase.name], self.first_spare[phase.name] = self._renewed(phase), spare
+                    wanted = (novelty.iterations - 1) * novelty.replace * len(self.renewed[phase.name])
+                    spare += min(wanted, _RECYCLED) if novelty.recycle else wanted
+        pauses = [settings.pause for settings in procedure.stimuli.values() if settings.pause]
+        with within("encoding"):
+            fold = procedure.case == "fold"
+            self.codebook = procedure.encoding.codebook(self.named, markers + pauses, spare, stimuli.classes, fold)
+        self._check_spare()
+
+    def sets(self, subject: int) -> dict[str, ItemList]:
+        """A subject's sets, in symbols."""
+        return self._sets(subject if self.stimuli.varying else 0)
+
+    def _build_sets(self, subject: int) -> dict[str, ItemList]:
+        seed = self.procedure.seed
+        return self.stimuli.build(lambda name, shared: stream(seed, 0 if shared else subject, f"set {name}"))
+
+    def list_length(self, phase: Phase) -> int:
+        """Trials in one epoch."""
+        return phase.trials or phase.repeats * sum(len(self.sets(1)[name].items) for name in names(phase.train))
+
+    def _check(self, phase: Phase) -> None:
+        procedure = self.procedure
+        for name in [*names(phase.train), *phase.scored_sets]:
+            shortest = min(self.sets(1)[name].items, key=len)
+            if len(shortest) + procedure.start_marker + procedure.end_marker < 2 or not shortest:
+                raise InputError(
+                    f"the item '{' '.join(shortest)[:60]}' of set '{name}' has under two tokens, so there is "
+                    f"nothing to predict. {SPLIT_HINT} Or set start_marker = true."
+                )
+        if procedure.reset:
+            phase.forbid("independent", "while reset = true")
+        if phase.train and not phase.trials:
+            at_most(self.list_length(phase), limits.ITEMS, "items in the list", "Use 'epochs' or 'trials'.")
+            for name in (name for name in names(phase.train) if self.sets(1)[name].weights):
+                raise InputError(f"set '{name}' has weights, which a list ignores. Use 'trials', or 'sample' the set.")
+        iterations = phase.novelty.iterations if phase.novelty else 1
+        at_most(self.list_length(phase) * phase.epochs * iterations, limits.TRIALS, "trials", "Train for less.")
+
+    def _renewed(self, phase: Phase) -> list[str]:
+        assert phase.novelty
+        used = list(dict.fromkeys(each for name in names(phase.train) for each in self.stimuli.classes_in(name)))
+        renewed = phase.novelty.classes or used
+        if not renewed:
+            raise InputError("novelty replaces members of classes. Train on a pattern, or set novelty.classes.")
+        heard = {token for name in names(phase.train) for item in self.sets(1)[name].items for token in item}
+        for name in renewed:
+            if name not in self.classes:
+                raise unknown("class", name, self.classes)
+            if name not in used and heard.isdisjoint(self.stimuli.classes[name]):
+                raise InputError(f"class {name} is not trained on here. Remove it from novelty.classes.")
+            if phase.novelty.replace > len(self.classes[name]):
+                raise InputError(f"novelty.replace exceeds the {len(self.classes[name])} members of {name}. Lower it.")
+        members = [symbol for name in renewed for symbol in self.classes[name]]
+        if len(set(members)) < len(members):
+            raise InputError("novelty needs classes that share no token. Choose some with novelty.classes.")
+        return renewed
+
+    def spare_for(self, phase: Phase) -> slice:
+        """Which of a subject's shuffled spare tokens a novelty phase may use."""
+        first = self.first_spare[phase.name]
+        later = [start for start in self.first_spare.values() if start > first]
+        return slice(first, min(later, default=None))
+
+    def _check_spare(self) -> None:
+        available = len(self.codebook.tokens) - len(self.named)
+        remedy = "Ask for less, or use an encoding with more tokens, such as random."
+        if (wanted := len(self.stimuli.placeholders)) > available:
+            raise InputError(f"classes: {wanted} novel tokens are asked for, but {available} are unused. {remedy}")
+        for phase in self.procedure.phases:
+            if novelty := phase.novelty:
+                left = len(range(available)[self.spare_for(phase)])
+                steps = min(1, novelty.iterations - 1) if novelty.recycle else novelty.iterations - 1
+                if (wanted := steps * novelty.replace * len(self.renewed[phase.name])) > left:
+                    raise InputError(
+                        f"phases.{phase.name}: novelty needs {wanted} unheard tokens, but {left} are unused. "
+                        f"{remedy} Or set novelty.recycle = true."
+                    )
+
+    @cached_property
+    def _tables(self) -> dict[str, Any]:
+        """The parts of a Task that all subjects share."""
+        book = self.codebook
+        size, inputs = len(book.tokens), len(book.units)
+        outputs = size if book.localist and not book.category_targets else inputs
+        groups = memory.zeros(2, memory.padded(outputs))
+        groups[0, : size if book.localist else outputs] = 1
+        groups[1, :outputs] = 1 - groups[0, :outputs]
+        own = np.arange(size, dtype=np.int32)
+        if book.features is not None:
+            codes, runs = _padded(book.features), np.zeros((size, 1), np.int32)
+        elif book.category is None:  # the identity matrix as windows on one row, in memory that grows with the size
+            spike = np.zeros(size + memory.padded(size) - 1, np.float32)
+            spike[size - 1] = 1
+            codes, runs = sliding_window_view(spike, memory.padded(size))[::-1], own[:, None]
+        else:
+            codes, runs = memory.zeros(size, memory.padded(inputs)), np.column_stack([own, book.category])
+            np.put_along_axis(codes, runs, 1, axis=1)
+        targets = codes if outputs == inputs else _padded(codes[:, :outputs])
+        return {"codes": codes, "targets": targets, "inputs": inputs, "outputs": outputs, "groups": groups, "runs": runs}
+
+    def task(self, learner: Learner, subjects: Sequence[int]) -> Task:
+        book, tables, seed = self.codebook, self._tables, self.procedure.seed
+        output = learner.output_function(book.localist)
+        codes, targets, groups = tables["codes"], tables["targets"], tables["groups"]
+        if book.redraw:
+            drawn = [book.redraw(stream(seed, subject, "codes")) for subject in subjects]
+            codes = targets = _padded(np.array(drawn))
+        if output == "logistic" and book.features is not None and book.features.min() < 0:
+            targets = _padded((targets[..., : tables["outputs"]] + 1) / 2)
+        separate = output == "softmax" and groups[1].any()
+        return Task(
+            np.broadcast_to(codes, (len(subjects), *codes.shape[-2:])),
+            np.broadcast_to(targets, (len(subjects), *targets.shape[-2:])),
+            tables["inputs"], tables["outputs"], output, groups if separate else groups.sum(axis=0, keepdims=True),
+            tables["runs"], 1 if book.localist else tables["inputs"], book.localist, self.procedure.reset,
+        )  # fmt: skip
+
+
+_RECYCLED = 240  # spare tokens that an encoding without an inventory makes for a recycling phase
+
+
+def _padded(table: NDArray) -> NDArray[np.float32]:
+    padded = memory.zeros(*table.shape[:-1], memory.padded(table.shape[-1]))
+    padded[..., : table.shape[-1]] = table
+    return padded
+
+
+@lru_cache(maxsize=64)
+def design_of(procedure: Procedure) -> Design:
+    return Design(procedure)

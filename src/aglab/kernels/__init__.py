@@ -1,0 +1,1 @@
+"""Compiled loops: arrays in, arrays out. Every kernel is serial and releases the GIL."""

@@ -1,0 +1,167 @@
+"""Training simple recurrent networks by truncated backpropagation through time.
+
+A subject's parameters lie in one flat row: input weights (inputs x width), recurrent weights (width x width),
+output weights (outputs x width), hidden bias, output bias. `offsets` says where each starts.
+
+In a large network, writing the recurrent weights costs more than using them. So their last few outer products
+are held aside, each use of the weights is corrected by dot products with those, and they are applied together.
+The algorithm is the same.
+"""
+
+from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, copy_row, dots
+from aglab.kernels.compiling import Flags2, Floats2, Floats3, Ints1, Ints2, Longs1, Table, inline, kernel
+from aglab.kernels.memory import LANES
+from aglab.kernels.units import activate, add_input, descent, dropout_mask, learn_input, multiply, times_slope
+from aglab.kernels.vectors import Pointer, ahead, at, load, store
+
+HELD = 8
+INPUT, RECURRENT, OUTPUT = 1, 2, 4  # bits of `plastic`
+_TINY = 1e-20  # adding and subtracting it rounds a fading velocity to zero before it becomes a slow subnormal
+
+
+@inline
+def _add_held(out: Pointer, x: Pointer, keys: Pointer, values: Pointer, n: int, scratch: Pointer, width: int) -> None:
+    """out += (keys @ x) @ values"""
+    if n > 0:
+        clear_row(scratch, LANES)
+        dots(scratch, scratch, keys, n, x, width)
+        combine(out, out, scratch, values, n, width)
+
+
+@inline
+def _parts(row: Pointer, offsets: Ints1) -> tuple[Pointer, Pointer, Pointer, Pointer, Pointer]:
+    return row, ahead(row, offsets[1]), ahead(row, offsets[2]), ahead(row, offsets[3]), ahead(row, offsets[4])
+
+
+@kernel
+def train(
+    parameters: Floats2,
+    velocity: Floats2,
+    offsets: Ints1,
+    context: Floats2,
+    held: Floats3,
+    n_held: Ints1,
+    clocks: Longs1,
+    work: Floats3,
+    errors: Floats2,
+    live: Floats2,
+    units: int,
+    n_outputs: int,
+    hidden_function: int,
+    output_function: int,
+    groups: Floats2,
+    codes: Table,
+    targets: Table,
+    runs: Ints2,
+    run: int,
+    tokens: Ints2,
+    starts: Ints2,
+    taught: Flags2,
+    order: Ints2,
+    start: int,
+    stop: int,
+    reset: bool,
+    whole: int,
+    window: int,
+    rate: float,
+    momentum: float,
+    dropout: float,
+    plastic: int,
+    defer: bool,
+) -> None:
+    """Train on trials start to stop of the cycled `order`, with one update for each window of an item.
+
+    An item of up to `whole` steps is one window. Row t of work[0] is the state before step t of the window.
+    """
+    width, breadth = work.shape[2], groups.shape[1]
+    hidden, deltas, seen = at(work, 0, 0), at(work, 1, 0), at(work, 2, 0)
+    scratch, z = at(work, 1, work.shape[1] - 1), at(errors, len(errors) - 1, 0)
+    if dropout == 0:  # the outputs see the hidden states themselves
+        seen = ahead(hidden, width)
+    for s in range(len(order)):
+        w_input, w_recurrent, w_output, b_hidden, b_output = _parts(at(parameters, s, 0), offsets)
+        steps_to = at(velocity, s, 0) if momentum > 0 else at(parameters, s, 0)
+        to_input, to_recurrent, to_output, to_b_hidden, to_b_output = _parts(steps_to, offsets)
+        sources, changes, n = at(held, s, 0), at(held, s, HELD), n_held[s]
+        copy_row(hidden, at(context, s, 0), width)
+        trial = start % order.shape[1]
+        for _ in range(start, stop):
+            item = order[s, trial]
+            trial = trial + 1 if trial + 1 < order.shape[1] else 0
+            first, last = starts[s, item], starts[s, item + 1] - 1
+            size = last - first if last - first <= whole else window
+            begin, end = first, last if reset else last + 1  # a carried state hears the last token too
+            while begin < end:
+                count = max(1, min(size, last - begin))
+                cleared = 1 if reset and begin == first else 0  # a zero state needs no recurrent product
+                learns = False
+                for t in range(count):
+                    before, h, token = ahead(hidden, t * width), ahead(hidden, (t + 1) * width), tokens[s, begin + t]
+                    add_input(h, b_hidden, at(codes, s, token), runs, token, run, w_input, width)
+                    if t >= cleared:
+                        combine(h, h, before, w_recurrent, units, width)
+                        _add_held(h, before, sources, changes, n, scratch, width)
+                    for i in range(0, width, LANES):
+                        store(h, i, activate(hidden_function, load(h, i)) * load(at(live, 0, 0), i))
+                for t in range(count if begin < last else 0):
+                    error, delta, shown = at(errors, t, 0), ahead(deltas, t * width), ahead(seen, t * width)
+                    clear_row(delta, width)
+                    if not taught[s, begin + t + 1]:
+                        clear_row(error, breadth)
+                        continue
+                    learns = True
+                    if dropout > 0:
+                        clocks[s] += 1
+                        dropout_mask(scratch, clocks[s], dropout, width)
+                        multiply(shown, ahead(hidden, (t + 1) * width), scratch, width)
+                    dots(z, b_output, w_output, n_outputs, shown, width)
+                    target = at(targets, s, tokens[s, begin + t + 1])
+                    descent(output_function, error, z, target, at(groups, 0, 0), len(groups), rate, breadth)
+                    combine(delta, delta, error, w_output, n_outputs, width)
+                    if dropout > 0:
+                        multiply(delta, delta, scratch, width)
+                if learns:
+                    for t in range(count - 1, -1, -1):
+                        delta, h = ahead(deltas, t * width), ahead(hidden, (t + 1) * width)
+                        if t < count - 1:
+                            dots(delta, delta, w_recurrent, units, ahead(delta, width), width)
+                            _add_held(delta, ahead(delta, width), changes, sources, n, scratch, width)
+                        for i in range(0, width, LANES):
+                            store(delta, i, times_slope(hidden_function, load(h, i), load(delta, i)))
+                    for t in range(count):
+                        delta, token = ahead(deltas, t * width), tokens[s, begin + t]
+                        if plastic & INPUT:
+                            learn_input(to_input, at(codes, s, token), runs, token, run, delta, width)
+                        if plastic & OUTPUT:
+                            add_scaled(to_b_output, 1.0, at(errors, t, 0), breadth)
+                        if plastic & RECURRENT:
+                            add_scaled(to_b_hidden, 1.0, delta, width)
+                            if defer and t >= cleared:
+                                copy_row(ahead(sources, n * width), ahead(hidden, t * width), width)
+                                copy_row(ahead(changes, n * width), delta, width)
+                                n += 1
+                                if n == HELD:
+                                    add_outer(w_recurrent, units, sources, width, changes, n, width)
+                                    n = 0
+                    if plastic & RECURRENT and not defer and count > cleared:
+                        states, steps = ahead(hidden, cleared * width), ahead(deltas, cleared * width)
+                        add_outer(to_recurrent, units, states, width, steps, count - cleared, width)
+                    if plastic & OUTPUT:
+                        add_outer(to_output, n_outputs, at(errors, 0, 0), breadth, seen, count, width)
+                    if momentum > 0:
+                        for i in range(0, parameters.shape[1], LANES):
+                            store(w_input, i, load(w_input, i) + load(steps_to, i))
+                            store(steps_to, i, (load(steps_to, i) * momentum + _TINY) - _TINY)
+                copy_row(hidden, ahead(hidden, count * width), width)
+                begin += count
+        n_held[s] = n
+        if not reset:
+            copy_row(at(context, s, 0), hidden, width)
+
+
+@kernel
+def apply_held(parameters: Floats2, offsets: Ints1, held: Floats3, n_held: Ints1, units: int) -> None:
+    """Add the outer products that `train` still holds to the recurrent weights."""
+    width = held.shape[2]
+    for s in range(len(held)):
+        add_outer(at(parameters, s, offsets[1]), units, at(held, s, 0), width, at(held, s, HELD), n_held[s], width)

@@ -1,0 +1,1 @@
+"""Learners: one file each, behind the protocol in base.py."""

@@ -1,0 +1,30 @@
+"""The echo state network."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aglab.learners.lessons import Random
+from aglab.learners.reservoir import Reservoir
+from aglab.learners.spectrum import rescaled
+from aglab.settings import Proportion
+
+
+class ESN(Reservoir):
+    """An echo state network: a random reservoir that never changes, and a trained readout."""
+
+    density: Proportion = 1.0
+    """The chance that a recurrent connection exists."""
+    input_weights: Literal["binary", "uniform"] = "binary"
+    """Input weights are -1 or +1, or uniform between them, times `input_scaling`."""
+
+    def wire(self, w_input: NDArray, w_recurrent: NDArray, random: Random) -> None:
+        for weights, stream in zip(w_input, random("input")):
+            drawn = 2 * stream.random(weights.shape, np.float32) - 1
+            weights[:] = self.input_scaling * (np.copysign(1, drawn) if self.input_weights == "binary" else drawn)
+        for weights, stream in zip(w_recurrent, random("recurrent")):
+            drawn = 2 * stream.random(weights.shape, np.float32) - 1
+            if self.density < 1:
+                drawn *= stream.random(weights.shape, np.float32) < self.density
+            weights[:] = rescaled(drawn, self.spectral_radius)

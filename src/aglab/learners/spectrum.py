@@ -1,0 +1,43 @@
+"""Scaling a recurrent matrix to a spectral radius."""
+
+import hashlib
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+_SQUARINGS = 16
+_known: dict[bytes, float] = {}  # a sweep meets the same matrix under every learning rate
+
+
+def spectral_radius(matrix: NDArray[np.float32]) -> float:
+    """The growth rate of the matrix's powers (Gelfand's formula), to about one part in 10,000 or better.
+
+    Repeated squaring is several times quicker than finding eigenvalues, and gives exactly zero without a cycle.
+    """
+    power, logarithm = matrix, 0.0
+    for step in range(_SQUARINGS + 1):
+        size = float(np.abs(power).max())
+        if size == 0:
+            return 0.0
+        logarithm += math.log(size) / 2**step
+        if step < _SQUARINGS:
+            power = power / np.float32(size)
+            power[np.abs(power) < 1e-18] = 0  # their products would be slow subnormal numbers
+            power = power @ power
+    return math.exp(logarithm + math.log(size) / 2**_SQUARINGS)  # the terms left out sum to about the last one
+
+
+def rescaled(matrix: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
+    """The matrix at this spectral radius.
+
+    Without cycles, or with only faint ones, that would take huge weights. If the measured radius is under a
+    tenth of the largest weight, the largest weight is set to `radius` instead.
+    """
+    key = hashlib.sha1(np.ascontiguousarray(matrix), usedforsecurity=False).digest()
+    if (scale := _known.get(key)) is None:
+        if len(_known) > 20_000:
+            _known.clear()
+        measured, peak = spectral_radius(matrix), float(np.abs(matrix).max())
+        scale = _known[key] = (measured if measured >= 0.1 * peak else peak) or 1.0
+    return matrix * np.float32(radius / scale)

@@ -1,0 +1,1 @@
+"""What a subject hears: patterns, grammars, streams, files and novelty."""

@@ -1,0 +1,108 @@
+"""Patterns such as `A B A`, `A[i] X{0,3} B[i]` and `A A 'di'`."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from aglab import limits
+from aglab.errors import InputError, at_most, unknown
+from aglab.stimuli.tokens import Item
+
+_SYMBOL = re.compile(
+    r"""(?: (?P<quote>['"]) (?P<token>\S+) (?P=quote) | (?P<name>\w+) )
+        (?: \[ (?P<index>\w+) (?P<shift>[+-]\d{1,6})? \] )?
+        (?: \{ (?P<least>\d{1,6}) (?: , (?P<most>\d{1,6}) )? \} )?""",
+    re.VERBOSE,
+)
+_SYNTAX = "Write a class (A), a class with an index (A[i], A[i+1]), a span (X{1,3}) or a quoted token ('di')."
+
+
+@dataclass(frozen=True)
+class _Symbol:
+    members: Item
+    index: str | None  # symbols with one index take members of one rank; None draws freely at each position
+    shift: int
+    counts: range
+
+
+class Pattern:
+    """All the items that fit a pattern."""
+
+    def __init__(self, text: str, classes: Mapping[str, Item], spell: Callable[[str], str], distinct: bool) -> None:
+        self._distinct = distinct
+        self.classes: list[str] = []
+        self._sizes: dict[str, int] = {}
+        words = re.sub(r"(?<=[,\[{+-]) | (?=[,\]}+-])", "", " ".join(text.split())).split()
+        self._symbols = [self._read(word, classes, spell) for word in words]
+        if not self._symbols:
+            raise InputError(f"the pattern is empty. {_SYNTAX}")
+        longest = sum(symbol.counts[-1] for symbol in self._symbols)
+        at_most(longest, limits.PATTERN_LENGTH, "tokens in one item", "Use a stream for longer material.")
+        self.tokens = {token for symbol in self._symbols for token in symbol.members}
+        self.count = math.prod(self._sizes.values()) * math.prod(sum(_ways(each)) for each in self._symbols)
+        self.longest = longest
+
+    def _read(self, word: str, classes: Mapping[str, Item], spell: Callable[[str], str]) -> _Symbol:
+        match = _SYMBOL.fullmatch(word)
+        if not match or (match["token"] and match["index"]):
+            raise InputError(f"cannot read '{word[:60]}' in the pattern. {_SYNTAX}")
+        least = int(match["least"] or 1)
+        counts = range(least, int(match["most"] or least) + 1)
+        if not counts:
+            raise InputError(f"the span in '{word}' runs backwards. Put the smaller number first.")
+        if match["token"]:
+            return _Symbol((spell(match["token"]),), None, 0, counts)
+        name = match["name"]
+        if name not in classes:
+            spaced = f' Separate classes by spaces: "{" ".join(name)}".' if set(name) <= set(classes) else ""
+            error = unknown("class", name, classes)
+            raise InputError(f"{error}{spaced or ' Define it under [classes], or put a fixed token in quotes.'}")
+        members = classes[name]
+        self.classes += [name] if name not in self.classes else []
+        index = match["index"] or (None if match["least"] else f"class {name}")
+        if index and self._sizes.setdefault(index, len(members)) != len(members):
+            raise InputError(
+                f"the index '{index}' pairs classes of {self._sizes[index]} and {len(members)} tokens. "
+                "Paired classes must be equally long."
+            )
+        return _Symbol(members, index, int(match["shift"] or 0), counts)
+
+    def __iter__(self) -> Iterator[Item]:
+        for counts in product(*(symbol.counts for symbol in self._symbols)):
+            slots, sizes = self._slots(counts)
+            for ranks in product(*map(range, sizes)):
+                if (item := self._fill(slots, ranks)) is not None:
+                    yield item
+
+    def draw(self, random: np.random.Generator) -> Item | None:
+        """One item, each being equally likely; None if this attempt broke `distinct`."""
+        chances = [[ways / sum(each) for ways in each] for each in map(_ways, self._symbols)]
+        counts = [s.counts[random.choice(len(p), p=p) if len(p) > 1 else 0] for s, p in zip(self._symbols, chances)]
+        slots, sizes = self._slots(tuple(counts))
+        return self._fill(slots, random.integers(np.array(sizes, int)).tolist())
+
+    def _fill(self, slots: list[tuple[Item, int, int]], ranks: Sequence[int]) -> Item | None:
+        item = tuple([members[(ranks[draw] + shift) % len(members)] for members, draw, shift in slots])
+        if self._distinct:
+            drawn = {(draw, token) for token, (members, draw, _) in zip(item, slots) if len(members) > 1}
+            if len(drawn) > len({token for _, token in drawn}):
+                return None
+        return item
+
+    def _slots(self, counts: tuple[int, ...]) -> tuple[list[tuple[Item, int, int]], list[int]]:
+        """For given spans: each position's class, draw and shift, and how many outcomes each draw has."""
+        draws: dict[object, tuple[int, int]] = {}
+        slots: list[tuple[Item, int, int]] = []
+        for symbol, count in zip(self._symbols, counts):
+            for _ in range(count):
+                draw, _size = draws.setdefault(symbol.index or len(slots), (len(draws), len(symbol.members)))
+                slots.append((symbol.members, draw, symbol.shift))
+        return slots, [size for _, size in draws.values()]
+
+
+def _ways(symbol: _Symbol) -> list[int]:
+    return [1 if symbol.index else len(symbol.members) ** count for count in symbol.counts]

@@ -1,0 +1,235 @@
+"""Building the sets of an experiment from their descriptions."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+
+from aglab import limits
+from aglab.errors import InputError, at_most, listing, unknown, within
+from aglab.stimuli import streams
+from aglab.stimuli.foils import foils
+from aglab.stimuli.grammars import Grammar, GrammarSettings
+from aglab.stimuli.patterns import Pattern
+from aglab.stimuli.settings import NovelClass, StimulusSet
+from aglab.stimuli.tokens import SPLIT_HINT, Item, normal, refuse_case_twins, split_item
+
+Streams = Callable[[str, bool], np.random.Generator]
+"""The random stream for a set, given its name and whether all subjects share the draw."""
+_SMALLER = "Use smaller classes, or draw some items with 'sample'."
+
+
+@dataclass(frozen=True)
+class ItemList:
+    items: list[Item]
+    weights: list[float] | None = None
+
+
+class Stimuli:
+    """The classes and sets of one experiment.
+
+    Items are written in symbols: the named tokens, and a placeholder for each novel member of a class. Which
+    token fills a placeholder differs between subjects, and is not decided here.
+    """
+
+    def __init__(
+        self,
+        classes: Mapping[str, list[str] | NovelClass],
+        sets: Mapping[str, StimulusSet],
+        grammars: Mapping[str, GrammarSettings],
+        case: str | None,
+    ) -> None:
+        self._fold, self.sets = case == "fold", sets
+        self.placeholders: list[str] = []
+        self.classes: dict[str, Item] = {}
+        self.grammars: dict[str, Grammar] = {}
+        self.patterns: dict[str, Pattern] = {}
+        self._listed: dict[str, ItemList] = {}  # what each source gives before any random choice
+        self._fixed: dict[str, ItemList] = {}  # the finished sets that are the same for all subjects
+        for name, members in classes.items():
+            with within(f"classes.{name}"):
+                self.classes[name] = self._members(name, members)
+        for name, grammar in grammars.items():
+            with within(f"grammars.{name}"):
+                self.grammars[name] = Grammar(grammar, self._spell)
+        self._tokens = {token for members in self.classes.values() for token in members}
+        self._needs = {name: _needs(settings) for name, settings in sets.items()}
+        self.varying: set[str] = set()
+        self._order = self._in_order()
+        for name in self._order:
+            with within(f"stimuli.{name}"):
+                self._prepare(name, sets[name])
+        self.tokens = sorted(self._tokens - set(self.placeholders))
+        at_most(len(self._tokens), limits.VOCABULARY, "different tokens", f"Are the items split? {SPLIT_HINT}")
+        if case is None:
+            refuse_case_twins(self.tokens)
+
+    def build(self, random: Streams) -> dict[str, ItemList]:
+        """Every set, for one subject."""
+        built = dict(self._fixed)
+        for name in self._order:
+            if name not in built:
+                with within(f"stimuli.{name}"):
+                    built[name] = self._finish(name, built, random(name, self.sets[name].shared))
+        return built
+
+    def classes_in(self, name: str) -> list[str]:
+        """The classes in the patterns that a set is made from."""
+        settings, own = self.sets[name], self.patterns[name].classes if name in self.patterns else []
+        sources = [each for each in self._needs[name] if each not in _names(settings.exclude)]
+        return list(dict.fromkeys([*own, *(each for source in sources for each in self.classes_in(source))]))
+
+    def _spell(self, token: str) -> str:
+        token = normal(token)
+        if len(token.split()) != 1:
+            raise InputError(f"the token '{token[:60]}' is empty or holds a space. Write one token an entry.")
+        return token.lower() if self._fold else token
+
+    def _members(self, name: str, members: list[str] | NovelClass) -> Item:
+        named, novel = (members, 0) if isinstance(members, list) else (members.tokens, members.novel)
+        placeholders = [f"\0{name} {rank:05}" for rank in range(novel)]
+        self.placeholders += placeholders
+        if not named and not novel:
+            raise InputError("the class is empty. List its tokens, or write { novel = 5 }.")
+        return (*map(self._spell, named), *placeholders)
+
+    def _in_order(self) -> list[str]:
+        for name, needs in self._needs.items():
+            for other in set(needs) - set(self.sets):
+                raise InputError(f"stimuli.{name}: {unknown('set', other, self.sets)}")
+        try:
+            return list(TopologicalSorter(self._needs).static_order())
+        except CycleError as error:
+            raise InputError(f"the sets {listing(error.args[1][1:])} are made from one another.") from None
+
+    def _prepare(self, name: str, settings: StimulusSet) -> None:
+        if settings.grammar is not None and settings.grammar not in self.grammars:
+            raise unknown("grammar", settings.grammar, self.grammars)
+        texts = settings.stream if isinstance(settings.stream, list) else settings.items
+        if settings.pattern is not None:
+            pattern = self.patterns[name] = Pattern(settings.pattern, self.classes, self._spell, settings.distinct)
+            self._tokens |= pattern.tokens
+            if not settings.sample or pattern.count * pattern.longest <= limits.ITEMS // 10:
+                at_most(pattern.count, limits.ITEMS, "items fit the pattern", _SMALLER)
+                at_most(pattern.count * pattern.longest, limits.TOKENS, "tokens in the set", _SMALLER)
+                self._listed[name] = ItemList(list(pattern))
+        elif texts is not None:
+            items = [split_item(text, settings.split) if isinstance(text, str) else text for text in texts]
+            spelled = {token: self._spell(token) for token in {token for item in items for token in item}}
+            self._listed[name] = ItemList([tuple(map(spelled.__getitem__, i)) for i in items], settings.weights)
+            self._tokens.update(spelled.values(), [self._spell(settings.pause)] if settings.pause else [])
+        elif settings.source == "grammar":
+            grammar = self.grammars[settings.grammar or ""]
+            self._tokens |= grammar.tokens
+            if not settings.sample:
+                strings = grammar.strings(settings.length)
+                self._listed[name] = ItemList(list(strings), list(strings.values()) if grammar.weighted else None)
+        elif settings.pause:
+            self._tokens.add(self._spell(settings.pause))
+        if settings.sample or settings.source in ("stream", "foils") or self.varying & set(self._needs[name]):
+            self.varying.add(name)
+        else:
+            self._fixed[name] = self._finish(name, self._fixed, np.random.default_rng(0))
+
+    def _finish(self, name: str, built: dict[str, ItemList], random: np.random.Generator) -> ItemList:
+        settings = self.sets[name]
+        excluded = {item for other in _names(settings.exclude) for item in built[other].items}
+        listed = self._source(name, built, random)
+        if listed is None:
+            listed = ItemList(self._draw(name, excluded, random))
+        else:
+            kept = [i for i, item in enumerate(listed.items) if item not in excluded] if excluded else None
+            listed = listed if kept is None else _take(listed, kept)
+            if listed.weights and not sum(listed.weights):
+                raise InputError("all the weights are zero. Give some item a weight.")
+            listed = _sample(listed, settings, random) if settings.sample and listed.items else listed
+        if not listed.items:
+            raise InputError("the set is empty. Check its source, and any 'exclude', 'length' or 'distinct'.")
+        at_most(len(listed.items), limits.ITEMS, "items", "Draw some with 'sample'.")
+        at_most(sum(map(len, listed.items)), limits.TOKENS, "tokens in the set", "Use fewer or shorter items.")
+        return listed
+
+    def _source(self, name: str, built: dict[str, ItemList], random: np.random.Generator) -> ItemList | None:
+        """The items before exclusion and sampling, or None if they are too many to list."""
+        settings = self.sets[name]
+        if settings.stream is not None:
+            words = self._words(name, built)
+            times = settings.times if isinstance(settings.times, list) else [settings.times] * len(words)
+            if len(times) != len(words) or not words:
+                raise InputError(f"found {len(times)} 'times' for {len(words)} words. List words, with one each.")
+            pause = self._spell(settings.pause) if settings.pause else None
+            return ItemList([streams.stream(words, times, settings.no_repeat, pause, random)])
+        if settings.part_words is not None:
+            if self.sets[settings.part_words].stream is None:
+                raise InputError(f"'{settings.part_words}' is no stream. Name a set that has 'stream'.")
+            no_repeat = self.sets[settings.part_words].no_repeat
+            return ItemList(streams.part_words(self._words(settings.part_words, built), no_repeat))
+        if settings.foils is not None:
+            items = built[settings.foils].items
+            legal = self.grammars[settings.grammar] if settings.grammar else set(items)
+            return ItemList(foils(items, legal.__contains__, settings.changes, random))
+        if settings.sets is not None:
+            parts = [built[other] for other in settings.sets]
+            at_most(sum(len(part.items) for part in parts), limits.ITEMS, "items", "Join fewer sets.")
+            weights = [weight for part in parts for weight in part.weights or [1.0] * len(part.items)]
+            weighted = any(part.weights for part in parts)
+            return ItemList([item for part in parts for item in part.items], weights if weighted else None)
+        return self._listed.get(name)
+
+    def _words(self, name: str, built: dict[str, ItemList]) -> list[Item]:
+        source = self.sets[name].stream
+        words = (built[source] if isinstance(source, str) else self._listed[name]).items
+        unsure = isinstance(source, list) and "split" not in self.sets[name].model_fields_set
+        if not all(words):
+            raise InputError("one of the words is empty. Remove it.")
+        if words and all(len(word) == 1 and len(word[0]) > 3 for word in words) and unsure:
+            raise InputError(f"the word '{words[0][0][:40]}' is one token, so it seems not to be split. {SPLIT_HINT}")
+        return words
+
+    def _draw(self, name: str, excluded: set[Item], random: np.random.Generator) -> list[Item]:
+        settings, drawn, misses, size = self.sets[name], list[Item](), 0, 0
+        while len(drawn) < (settings.sample or 0):
+            if name in self.patterns:
+                item = self.patterns[name].draw(random)
+            else:
+                item = self.grammars[settings.grammar or ""].draw(random, settings.length)
+            if item and item not in excluded:
+                drawn.append(item)
+                excluded.update([] if settings.replace else [item])
+                misses, size = 0, size + len(item)
+                at_most(size, limits.TOKENS, "tokens in the set", "Lower 'sample'.")
+            elif (misses := misses + 1) > 20_000:
+                raise _too_few(len(drawn), settings)
+        return drawn
+
+
+def _names(value: str | Iterable[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else list(value or [])
+
+
+def _needs(settings: StimulusSet) -> list[str]:
+    stream = settings.stream if isinstance(settings.stream, str) else None
+    sources = (stream, settings.part_words, settings.foils, settings.sets, settings.exclude)
+    return [name for source in sources for name in _names(source)]
+
+
+def _take(listed: ItemList, places: Iterable[int]) -> ItemList:
+    pairs = [(listed.items[i], listed.weights[i] if listed.weights else 1.0) for i in places]
+    return ItemList([item for item, _ in pairs], [weight for _, weight in pairs] if listed.weights else None)
+
+
+def _sample(listed: ItemList, settings: StimulusSet, random: np.random.Generator) -> ItemList:
+    chances = np.divide(listed.weights, sum(listed.weights)) if listed.weights else None
+    available = len(listed.items) if chances is None else int(np.count_nonzero(chances))
+    if not settings.replace and (settings.sample or 0) > available:
+        raise _too_few(available, settings)
+    places = random.choice(len(listed.items), settings.sample or 0, replace=settings.replace, p=chances)
+    return ItemList([listed.items[i] for i in places])
+
+
+def _too_few(found: int, settings: StimulusSet) -> InputError:
+    return InputError(
+        f"sample = {settings.sample}, but only {found} items were found. "
+        "Lower it, widen the source or its 'length', or set replace = true."
+    )

@@ -1,0 +1,71 @@
+"""Unbroken streams of words, and the part-words that straddle them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from aglab import limits
+from aglab.errors import InputError, at_most
+from aglab.stimuli.tokens import Item
+
+
+def kinds(words: Sequence[Item], no_repeat: str) -> list[Item]:
+    """What must differ between neighbours: the word, or its first token."""
+    return [word[:1] if no_repeat == "first" else word for word in words]
+
+
+def stream(
+    words: Sequence[Item], counts: Sequence[int], no_repeat: str, pause: str | None, random: np.random.Generator
+) -> Item:
+    """Each word exactly its count of times, in random order."""
+    size = sum(count * (len(word) + bool(pause)) for word, count in zip(words, counts))
+    at_most(size, limits.TOKENS, "tokens in the stream", "Lower 'times'.")
+    bag = random.permutation(np.repeat(np.arange(len(words)), counts)).tolist()
+    if no_repeat != "none":
+        bag = _without_repeats(bag, kinds(words, no_repeat), random)
+    spoken = [(*word, pause) for word in words] if pause else words
+    return tuple(chain.from_iterable(spoken[word] for word in bag))
+
+
+def _without_repeats(bag: list[int], kind: list[Item], random: np.random.Generator) -> list[int]:
+    """Draw from the bag, putting back a repeat. A kind that fills half of what is left must come next."""
+    left = Counter(kind[word] for word in bag)
+    commonest, most = left.most_common(1)[0]
+    if 2 * most > len(bag) + 1:
+        raise InputError(
+            f"'{' '.join(commonest)}' fills over half of the stream, so it must repeat. "
+            'Add words, or set no_repeat = "none".'
+        )
+    order: list[int] = []
+    luck: list[float] = []
+    previous = None
+    while bag:
+        if 2 * most > len(bag):  # `most` is an upper bound, refreshed only when it matters
+            commonest, most = left.most_common(1)[0]
+        luck = luck or random.random(1024).tolist()
+        place = int(luck.pop() * len(bag))
+        word = bag[place]
+        if kind[word] != previous and (2 * most <= len(bag) or kind[word] == commonest):
+            bag[place] = bag[-1]
+            bag.pop()
+            order.append(word)
+            previous = kind[word]
+            left[previous] -= 1
+    return order
+
+
+def part_words(words: Sequence[Item], no_repeat: str) -> list[Item]:
+    """The end of one word and the start of a possible next one, as long as the first word."""
+    size = len(words) * sum(len(word) - 1 for word in words)
+    at_most(size, limits.ITEMS, "part-words", "List those you need under 'items'.")
+    kind, whole = kinds(words, no_repeat), set(words)
+    parts = (
+        first[cut:] + second[:cut]
+        for i, first in enumerate(words)
+        for j, second in enumerate(words)
+        if no_repeat == "none" or kind[i] != kind[j]
+        for cut in range(1, min(len(first), len(second) + 1))
+    )
+    return [part for part in dict.fromkeys(parts) if part not in whole]
