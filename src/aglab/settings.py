@@ -1,12 +1,13 @@
 """The base of every validated table in an experiment."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from aglab.errors import InputError, unknown
 
+Measure = Literal["error", "correct", "activation", "share", "class_activation"]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, le=1e30, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, le=1e30, strict=True)]

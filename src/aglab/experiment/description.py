@@ -17,8 +17,8 @@ from aglab import limits
 from aglab.errors import InputError, at_most, unknown, within
 from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors
 from aglab.experiment.overrides import DEFAULT, flatten, nest, override
-from aglab.experiment.procedure import Cell, Procedure, read_procedure
-from aglab.experiment.questions import Questions
+from aglab.experiment.procedure import Cell, Procedure, digest, read_procedure
+from aglab.questions import Questions
 from aglab.learners import registry
 from aglab.learners.base import Learner
 from aglab.tables import read_text
@@ -32,12 +32,12 @@ class Experiment:
     """An experiment. Its keyword arguments are the keys of an experiment file, with tables as dicts."""
 
     def __init__(self, **keys: Any) -> None:
-        self.table: dict[str, Any] = _plain(keys)
+        self.table: dict[str, Any] = _extended(_plain(keys), Path(), 0)
         self.name = ""  # the file, for messages
         self.folder = Path()
+        self.inputs: set[Path] = set()
+        self.files: dict[str, str] = {}  # a digest of what was read from each file so far
         self.readings: list[dict[str, Any]] | None = None  # combinations of alternatives to run; default: none
-        if (parent := self.table.pop("extends", None)) is not None:
-            self.table = override(_read(Path(str(parent)), 1), self.table)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
@@ -124,7 +124,17 @@ class Experiment:
     @cached_property
     def _procedure(self) -> Callable[[str], Procedure]:
         """Files are read once, however many learners meet them."""
-        return lru_cache(maxsize=4096)(lambda text: read_procedure(json.loads(text), self.folder))
+        return lru_cache(maxsize=4096)(self._read_procedure)
+
+    def _read_procedure(self, text: str) -> Procedure:
+        table = json.loads(text)
+        procedure = read_procedure(table, self.folder)
+        pairs = [(given, procedure.table["stimuli"][name]) for name, given in table["stimuli"].items()]
+        for given, read in [*pairs, (table.get("encoding"), procedure.table.get("encoding"))]:
+            if isinstance(given, dict) and "file" in given:
+                self.inputs.add((self.folder / given["file"]).resolve())
+                self.files[f"the contents of {given['file']} ({digest(given)[:4]})"] = digest(read)
+        return procedure
 
     def __repr__(self) -> str:
         return f"Experiment({', '.join(f'{key}={value!r:.200}' for key, value in self.table.items())})"
@@ -141,8 +151,15 @@ def _read(path: Path, depth: int) -> dict[str, Any]:
             ) from None
         if depth:  # its files lie beside it, not beside the file that extends it
             table = _anchored(table, path.resolve().parent)
-        parent = table.pop("extends", None)
-    return table if parent is None else override(_read(path.parent / str(parent), depth + 1), table)
+        return _extended(table, path.parent, depth)
+
+
+def _extended(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
+    """The table laid over the files that it extends, which are laid over one another in order."""
+    parents, merged = table.pop("extends", []), dict[str, Any]()
+    for parent in parents if isinstance(parents, list) else [parents]:
+        merged = override(merged, _read(folder / str(parent), depth + 1))
+    return override(merged, table) if parents else table
 
 
 def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:

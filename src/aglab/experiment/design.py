@@ -69,6 +69,10 @@ class Design:
         """Trials in one epoch."""
         return phase.trials or phase.repeats * sum(len(self.sets(1)[name].items) for name in names(phase.train))
 
+    def trials(self, phase: Phase) -> int:
+        """Trials in the whole phase."""
+        return self.list_length(phase) * phase.epochs * (phase.novelty.iterations if phase.novelty else 1)
+
     def _check(self, phase: Phase) -> None:
         procedure = self.procedure
         for name in [*names(phase.train), *phase.scored_sets]:
@@ -84,8 +88,7 @@ class Design:
             at_most(self.list_length(phase), limits.ITEMS, "items in the list", "Use 'epochs' or 'trials'.")
             for name in (name for name in names(phase.train) if self.sets(1)[name].weights):
                 raise InputError(f"set '{name}' has weights, which a list ignores. Use 'trials', or 'sample' the set.")
-        iterations = phase.novelty.iterations if phase.novelty else 1
-        at_most(self.list_length(phase) * phase.epochs * iterations, limits.TRIALS, "trials", "Train for less.")
+        at_most(self.trials(phase), limits.TRIALS, "trials", "Train for less.")
 
     def _renewed(self, phase: Phase) -> list[str]:
         assert phase.novelty

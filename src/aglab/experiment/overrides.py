@@ -17,7 +17,7 @@ def override(base: Any, changes: Any, path: tuple[str, ...] = ()) -> Any:
         return changes
     if path == ("phases",) and isinstance(base, list):
         phases = {phase.get("name"): phase for phase in base if isinstance(phase, Mapping)}
-        for name in set(changes) - set(phases):
+        for name in (name for name in changes if name not in phases and changes[name] != DEFAULT):
             raise unknown("phase", name, map(str, phases))
         kept = (phase for phase in base if changes.get(phase.get("name")) != DEFAULT)
         return [override(phase, changes.get(phase.get("name"), {}), (*path, "")) for phase in kept]

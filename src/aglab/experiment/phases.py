@@ -6,13 +6,13 @@ from pydantic import Field, StrictInt, model_validator
 
 from aglab import limits
 from aglab.errors import InputError, at_most
-from aglab.settings import Count, NonNegative, Positive, Settings
+from aglab.settings import Count, Measure, NonNegative, Positive, Settings
 from aglab.stimuli.novelty import Novelty
 
-Measure = Literal["error", "correct", "activation", "share", "class_activation"]
 Positions = Literal["all", "last"] | Annotated[list[StrictInt], Field(min_length=1)]
 Names = str | Annotated[list[str], Field(min_length=1)]
 _TRAINING = "repeats epochs trials shuffle novelty until monitor checkpoints learn learning_rate freeze reinitialize"
+_TRAINING += " learning_check"
 
 
 def names(value: str | list[str] | dict[str, float] | None) -> list[str]:
@@ -81,6 +81,8 @@ class Phase(Settings):
     """What may be `predicted`, besides the scored sets' tokens: those trained so far, in the latest list, or all."""
     independent: bool = False
     """With `reset = false`: each scored item starts from the state that training left, not from the item before."""
+    learning_check: bool = False
+    """Record the error on the training sets before and after the phase, in the training table."""
     by_position: bool = False
     """In a test: also record every scored position, in the positions table."""
 

@@ -23,7 +23,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | {"set": pl.String, "trial": pl.Int64, "position": pl.Int64, "token": pl.String, "predicted": pl.String}
     | _MEASURES
     | {"diverged": pl.Boolean},
-    "training": _WHO | {"trials": pl.Int64, "reached": pl.Boolean, "diverged": pl.Boolean},
+    "training": _WHO | {"trials": pl.Int64, "reached": pl.Boolean, "error_before": pl.Float64, "error_after": pl.Float64}
+    | {"diverged": pl.Boolean},
 }
 TIE = "(tie)"
 Rows = dict[str, NDArray]
@@ -38,7 +39,7 @@ def frame(table: str, pieces: Sequence[Rows]) -> pl.DataFrame:
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in schema}
     order = columns["subject"].argsort(kind="stable") if len(pieces) > 1 else slice(None)
     if (diverged := columns["diverged"]).any():
-        for name in {*MEASURES, "predicted"} & set(columns):
+        for name in {*MEASURES, "predicted", "error_after"} & set(columns):
             columns[name][diverged] = None if name == "predicted" else np.nan
     return pl.DataFrame([
         pl.Series(name, column[order].tolist() if column.dtype == object else column[order], schema[name], nan_to_null=True)
@@ -105,4 +106,6 @@ def curve_rows(subjects: Sequence[int], phase: str, sets: Sequence[str], log: Lo
 
 def training_rows(subjects: Sequence[int], phase: str, log: Log, criterion: bool, diverged: NDArray) -> Rows:
     reached = (log.reached & ~diverged).astype(object) if criterion else np.full(len(subjects), None)
-    return _rows(subjects, phase, np.arange(len(subjects)), diverged, None) | {"trials": log.trials, "reached": reached}
+    before, after = log.errors or np.full((2, len(subjects)), np.nan)
+    rows = _rows(subjects, phase, np.arange(len(subjects)), diverged, None)
+    return rows | {"trials": log.trials, "reached": reached, "error_before": before, "error_after": after}

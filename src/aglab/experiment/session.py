@@ -10,7 +10,7 @@ from aglab.errors import InputError, unknown, within
 from aglab.experiment import records
 from aglab.experiment.design import design_of
 from aglab.experiment.materials import Materials
-from aglab.experiment.phases import Phase, names
+from aglab.experiment.phases import Phase
 from aglab.experiment.probes import Probe
 from aglab.experiment.procedure import UNTRAINED, Procedure
 from aglab.experiment.training import State, Training
@@ -27,6 +27,7 @@ class Session:
         with within("learner"):
             self.task = self.design.task(learner, subjects)
         self.states: dict[str, State] = {}  # after the latest phase, and those that a later one starts from
+        self.done: list[str] = []
         self.rows: dict[str, list[records.Rows]] = {table: [] for table in records.SCHEMAS}
 
     def check_stimuli(self) -> None:
@@ -39,9 +40,9 @@ class Session:
                 Training(self.materials, self.task, phase)
                 next(self.materials.iterations(phase))
                 if phase.until:
-                    self.check_measure(phase.until.measure, names(phase.until.set or phase.train))
+                    self.check_measure(phase.until.measure)
 
-    def check_measure(self, measure: str, sets: list[str]) -> None:
+    def check_measure(self, measure: str) -> None:
         if measure in ("activation", "share", "class_activation") and not self.task.localist:
             raise InputError(f'{measure} needs the localist encoding. Use measure = "error" or "correct".')
         if measure in ("share", "class_activation") and not self.design.classes:
@@ -89,6 +90,7 @@ class Session:
                     self.rows["positions"].append(records.position_rows(trials, tokens, probe, scores))
             else:
                 state = self._train(phase, state, pulse)
+        self.done.append(phase.name)
         needed = {each.start_from for each in self.procedure.phases}
         self.states = {name: kept for name, kept in self.states.items() if name in needed} | {phase.name: state}
 

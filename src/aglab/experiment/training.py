@@ -40,6 +40,7 @@ class Log:
 
     trials: NDArray[np.int64]  # heard by each subject
     reached: NDArray[np.bool_]
+    errors: list[NDArray] = field(default_factory=list)  # before and after, if asked for
     steps: list[int] = field(default_factory=list)
     curves: list[NDArray] = field(default_factory=list)  # at each step: subjects x sets x measures
     training: list[NDArray] = field(default_factory=list)  # at each step: who had not stopped before it
@@ -48,9 +49,8 @@ class Log:
 class Training:
     def __init__(self, materials: Materials, task: Task, phase: Phase) -> None:
         self._materials, self._task, self._phase = materials, task, phase
-        self._iteration = materials.design.list_length(phase) * phase.epochs
-        self.total = self._iteration * (phase.novelty.iterations if phase.novelty else 1)
-        self._step = self._iteration if phase.novelty else 1  # trials in a step
+        self.total = materials.design.trials(phase)
+        self._step = self.total // phase.novelty.iterations if phase.novelty else 1  # trials in a step
         self._monitor = Probe(materials, task, phase, phase.scored_sets) if phase.monitor else None
         self._checkpoints = self._moments() if phase.monitor else []
         self._checks: Sequence[int] = []
@@ -90,7 +90,7 @@ class Training:
         phase, subjects = self._phase, self._task.subjects
         log = Log(np.full(subjects, self.total), np.zeros(subjects, bool))
         checkpoints, stopped = set(self._checkpoints), dict[int, Weights]()
-        self._heard = 0
+        self._heard, before = 0, state
         if 0 in checkpoints:
             self._record(learner, state, log)
         lesson = Lesson(self._parts(), frozenset(phase.freeze), lambda p: self._materials.random(f"{phase.name} {p}"))
@@ -111,6 +111,9 @@ class Training:
         weights = state.weights
         if stopped:
             weights = stack([stopped.get(s) or {n: a[s] for n, a in weights.items()} for s in range(subjects)])
+        if phase.learning_check:
+            probe = Probe(self._materials, self._task, phase.model_copy(update={"score": phase.learn}), names(phase.train))
+            log.errors = [probe.by_item(probe.score(learner, w, state.seen))[:, :, 0].mean(axis=1) for w in (before.weights, weights)]
         return replace(state, weights=weights, diverged=state.diverged | _diverged(weights, subjects)), log
 
     def _record(self, learner: Learner, state: State, log: Log) -> None:

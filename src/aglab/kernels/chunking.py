@@ -18,14 +18,14 @@ def _agrees(chunks: Ints2, chunk: int, tokens: Ints1, first: int, length: int) -
 def _strengthen(chunks: Ints2, weights: Floats1, n: int, tokens: Ints1, first: int, length: int, gain: float) -> int:
     for chunk in range(n):
         if chunks[chunk, 0] == length and _agrees(chunks, chunk, tokens, first, length):
-            weights[chunk] += gain / 2
+            weights[chunk] += gain
             return n
     slot = n
     if n == len(weights):  # a full lexicon loses its weakest chunk
         slot = 0
         for chunk in range(n):
             slot = chunk if weights[chunk] < weights[slot] else slot
-    chunks[slot, 0], weights[slot] = length, gain
+    chunks[slot, 0], weights[slot] = length, 1.0
     for i in range(length):
         chunks[slot, 1 + i] = tokens[first + i]
     return max(n, slot + 1)
@@ -64,14 +64,14 @@ def parse(
                 units += 1
                 bounds[units] = place
             for chunk in range(n):
-                size, perceived, overlaps = chunks[chunk, 0], False, 0
+                size, perceived, overlaps = chunks[chunk, 0], False, False
                 for unit in range(units + 1):
                     low, high = (first, place) if unit == units else (bounds[unit], bounds[unit + 1])
                     perceived |= size == high - low and _agrees(chunks, chunk, tokens, low, size)
                 for t in range(first, first if perceived else place):
                     for i in range(size):
-                        overlaps += chunks[chunk, 1 + i] == tokens[t]
-                weights[chunk] -= (0 if perceived else decay) + interference * overlaps
+                        overlaps |= chunks[chunk, 1 + i] == tokens[t]
+                weights[chunk] -= decay + (interference if overlaps else 0)
             kept = 0
             for chunk in range(n):
                 weight, weights[chunk] = weights[chunk], 0
@@ -80,10 +80,11 @@ def parse(
                         chunks[kept, i] = chunks[chunk, i]
                     weights[kept] = weight
                     kept += 1
-            n = _strengthen(chunks, weights, kept, tokens, first, place - first, gain)
-            for unit in range(units if units > 1 else 0):
-                if bounds[unit + 1] - bounds[unit] > 1:
-                    n = _strengthen(chunks, weights, n, tokens, bounds[unit], bounds[unit + 1] - bounds[unit], gain)
+            n = kept
+            for unit in range(units + (units > 1)):  # each unit, then the percept that they form
+                low, high = (first, place) if unit == units else (bounds[unit], bounds[unit + 1])
+                if high - low > 1:
+                    n = _strengthen(chunks, weights, n, tokens, low, high - low, gain)
 
 
 @kernel

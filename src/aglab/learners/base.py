@@ -60,6 +60,16 @@ class Learner(Settings):
         units = getattr(self, "units", 16) + 16
         return units * (2 * tokens + 3 * (units + task.inputs + task.outputs))
 
+    @staticmethod
+    def pieces(task: Task, rows: int) -> Iterator[slice]:
+        """Stretches of rows whose outputs fit in a few megabytes."""
+        step = 1 + (1 << 20) // task.outputs
+        return (slice(first, first + step) for first in range(0, rows, step))
+
+    def effort(self, task: Task) -> float:
+        """A guess at the nanoseconds that one trial takes. It only weights the progress bar."""
+        return 300 + getattr(self, "units", 0) ** 2 / 25
+
     def states(self, weights: Weights, task: Task, items: Items, carry: bool) -> NDArray:
         """The hidden state after every token: like `items.tokens`, with a last axis of units."""
         raise InputError(f"{type(self).__name__} has no hidden states to show.")

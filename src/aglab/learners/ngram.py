@@ -7,15 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from aglab.errors import InputError
-from aglab.learners.base import Learner
+from aglab.learners.counting import Counting, marked_places
 from aglab.learners.lessons import Items, Lesson, Random, Task, Weights, stack
 from aglab.settings import Positive
 
-_OUTPUTS_AT_ONCE = 1 << 20
 
 
-class NGram(Learner):
+class NGram(Counting):
     """Counts of n-grams within items, smoothed toward shorter contexts.
 
         P(w | context) = (count(context, w) + smoothing * P(w | shorter context)) / (count(context) + smoothing)
@@ -23,29 +21,17 @@ class NGram(Learner):
     The shortest context is the empty one, and below it all tokens are equally likely.
     """
 
-    groups = ("output",)
-
     order: Annotated[int, Field(ge=1, le=4, strict=True)] = 2
     """Tokens in an n-gram: 2 gives transition probabilities."""
     smoothing: Positive = 1.0
     """How many observations the shorter context is worth."""
-
-    def output_function(self, localist: bool) -> str:
-        if not localist:
-            raise InputError('ngram counts tokens and cannot use features. Set encoding = "localist".')
-        return "softmax"
-
-    def check(self, task: Task, selective: bool) -> None:
-        if not task.reset or task.inputs > task.tokens:
-            raise InputError("ngram has no state to carry and no category units. Remove 'reset' and 'categories'.")
 
     def start(self, task: Task, random: Random) -> Weights:
         return {name: np.zeros((task.subjects, 0), np.int64) for name in ("output.grams", "output.counts")}
 
     def _contexts(self, task: Task, items: Items, s: int) -> tuple[NDArray, list[NDArray]]:
         """A subject's marked places, and their contexts of each length as numbers; -1 where too short."""
-        places = np.flatnonzero(items.marked[s])
-        heard = places - items.starts[s, np.searchsorted(items.starts[s], places, "right") - 1]
+        places, heard = marked_places(items, s)
         contexts = [np.zeros(len(places), np.int64)]
         for back in range(1, self.order):
             longer = contexts[-1] * (task.tokens + 1) + items.tokens[s, np.maximum(places - back, 0)] + 1
@@ -76,9 +62,9 @@ class NGram(Learner):
             known, rows = np.unique(np.append(grams // size, np.iinfo(np.int64).max), return_inverse=True)
             table = csr_array((counts, (rows[:-1], grams % size)), (len(known), size))  # the last row is empty
             places, contexts = self._contexts(task, items, s)
-            for first in range(0, len(places), step := 1 + _OUTPUTS_AT_ONCE // size):
+            for piece in self.pieces(task, len(places)):
                 chances: NDArray | float = 1 / size
-                for context in (each[first : first + step] for each in contexts):
+                for context in (each[piece] for each in contexts):
                     found = np.searchsorted(known, context)
                     seen = table[np.where(known[found] == context, found, len(known) - 1)].toarray()
                     chances = (seen + self.smoothing * chances) / (seen.sum(axis=1, keepdims=True) + self.smoothing)

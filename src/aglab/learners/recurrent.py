@@ -13,7 +13,6 @@ from aglab.learners.base import Learner, Output, Units
 from aglab.learners.lessons import Items, Random, Task, Weights
 from aglab.settings import Fraction
 
-_OUTPUTS_AT_ONCE = 1 << 20
 
 
 class Trace(NamedTuple):
@@ -59,9 +58,8 @@ class Recurrent(Learner):
         states, nodes, _ = self.trace(weights, task, items, carry)
         (subjects, places), readout = items.targets, self.readout_weights(weights)
         breadth = readout.shape[2]
-        scratch, step = memory.empty(33, max(breadth, states.shape[2])), _OUTPUTS_AT_ONCE // breadth
-        for first in range(0, len(subjects), step):
-            rows = slice(first, first + step)
+        scratch = memory.empty(33, max(breadth, states.shape[2]))
+        for rows in self.pieces(task, len(subjects)):
             out = memory.empty(len(subjects[rows]), breadth)
             forward.outputs(
                 out, scratch, states, nodes, subjects[rows], places[rows] - 1, readout, weights["output.bias"],

@@ -53,6 +53,9 @@ class Reservoir(Recurrent):
     def dynamics(self) -> tuple[str, float]:
         return "tanh", self.leak_rate
 
+    def effort(self, task: Task) -> float:
+        return 30.0 if task.reset and not self.dropout else self.units
+
     def output_function(self, localist: bool) -> str:
         return "linear" if self.readout == "ridge" else super().output_function(localist)
 

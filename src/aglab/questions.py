@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from aglab.errors import InputError
-from aglab.experiment.phases import Measure
-from aglab.settings import Settings
+from aglab.settings import Measure, Settings
 
 Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
 
@@ -76,7 +75,7 @@ class Effect(Settings):
 
 
 class Finding(Settings):
-    """A human result, for `aglab benchmark`: an effect is present, or is larger than another."""
+    """A human result, for `aglab benchmark`: an effect is present, and perhaps larger than another."""
 
     name: str
     """A short identifier."""
@@ -90,8 +89,6 @@ class Finding(Settings):
     """The discrimination in question."""
     exceeds: Effect | None = None
     """A discrimination that was smaller or absent in people."""
-    relative: bool = False
-    """Only the comparison counts: `effect` need not itself be present."""
     null: bool = False
     """People showed no effect, and the study has no positive condition to compare with. Shown, not scored."""
     contested: bool = False

@@ -1,0 +1,6 @@
+"""python -m aglab"""
+
+from aglab.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Contrasts, robustness and the stimulus audit: tables in, tables out."""

@@ -1,0 +1,98 @@
+"""Surface cues by which a test item can resemble training, without any rule."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import extractOne
+
+from aglab.stimuli.tokens import Item
+
+Cue = Callable[[Item], float]
+_STREAM = 32  # a longer training item is compared with a test item window by window
+
+
+def _grams(item: Item, size: int) -> list[Item]:
+    return list(zip(*(item[i:] for i in range(size))))
+
+
+def _chunks(item: Item) -> list[Item]:
+    return _grams(item, 2) + _grams(item, 3)
+
+
+def _mean(values: Sequence[float]) -> float:
+    return fmean(values) if values else 0.0
+
+
+def _shape(item: Sequence) -> tuple[int, ...]:
+    """Which positions repeat which: le di le is (0, 1, 0)."""
+    first: dict = {}
+    return tuple(first.setdefault(token, len(first)) for token in item)
+
+
+class Exposure:
+    """What was heard in training, with each item's weight."""
+
+    def __init__(self, items: Mapping[Item, float]) -> None:
+        self.items, self._windows = items, dict[int, Counter[Item]]()
+        self.grams, self.openings, self.closings, self.followed = (Counter[Item]() for _ in range(4))
+        for item, weight in items.items():
+            for counter, grams in [
+                (self.grams, _grams(item, 1) + _chunks(item)),
+                (self.followed, _grams(item[:-1], 1)),
+                (self.openings, {item[:2], item[:3]}),
+                (self.closings, {item[-2:], item[-3:]}),
+            ]:
+                for gram in grams:
+                    counter[gram] += weight  # type: ignore[assignment]  # a Counter of floats
+
+    def comparable(self, length: int) -> Counter[Item]:
+        """Training items, with each stream cut into all its windows of this length."""
+        if length not in self._windows:
+            windows = self._windows[length] = Counter[Item]()
+            for item, weight in self.items.items():
+                for window in _grams(item, length) if len(item) > max(_STREAM, length) else [item]:
+                    windows[window] += weight  # type: ignore[assignment]
+        return self._windows[length]
+
+    def transitions(self, item: Item) -> list[float]:
+        return [self.grams[pair] / (self.followed[pair[:1]] or 1) for pair in _grams(item, 2)]
+
+    def share_alike(self, view: Callable[[Item], tuple]) -> Cue:
+        """The share of training that looks, through `view`, as the item does."""
+        tables: dict[int, tuple[Counter, float]] = {}
+
+        def cue(item: Item) -> float:
+            if len(item) not in tables:
+                seen = Counter[tuple]()
+                for each, weight in self.comparable(len(item)).items():
+                    seen[view(each)] += weight
+                tables[len(item)] = seen, seen.total()
+            return tables[len(item)][0][view(item)] / tables[len(item)][1]
+
+        return cue
+
+    def cues(self, features: Mapping[str, NDArray], names: Sequence[str]) -> Iterator[tuple[str, Cue]]:
+        grams = self.grams
+        yield "length", len
+        for name, size in [("token", 1), ("bigram", 2), ("trigram", 3)]:
+            yield f"{name} frequency", lambda item, n=size: _mean([grams[each] for each in _grams(item, n)])  # type: ignore[misc]
+        yield "chunk strength", lambda item: _mean([grams[chunk] for chunk in _chunks(item)])
+        yield "edge chunk strength", lambda item: _mean(
+            [self.openings[item[:2]], self.openings[item[:3]], self.closings[item[-2:]], self.closings[item[-3:]]]
+        )  # fmt: skip
+        yield "chunk novelty", lambda item: _mean([not grams[chunk] for chunk in _chunks(item)])
+        yield "mean transition probability", lambda item: _mean(self.transitions(item))
+        yield "least transition probability", lambda item: min(self.transitions(item), default=0.0)
+        yield "edit distance to training", lambda item: extractOne(item, self.comparable(len(item)).keys(), scorer=Levenshtein.distance)[1]
+        yield "repetition pattern", self.share_alike(_shape)
+        if features:
+            heard = np.array([features[token] for token in features if grams[token,]])
+            nearest = {token: float((heard == vector).mean(axis=1).max()) for token, vector in features.items()}
+            yield "feature overlap", lambda item: _mean([nearest[token] for token in item])
+        for index, name in enumerate(names):
+            values = {token: float(vector[index]) for token, vector in features.items()}
+            yield f"feature order ({name})", self.share_alike(lambda item, v=values: tuple(map(v.__getitem__, item)))  # type: ignore[misc]

@@ -1,0 +1,195 @@
+"""The command line: arguments and printing only."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import aglab
+
+app = typer.Typer(
+    help="A laboratory for artificial grammar learning.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+File = Annotated[Path, Argument(help="An experiment file (TOML).")]
+Folder = Annotated[Path, Argument(help="A folder of results.")]
+Out = Annotated[Path | None, Option(help="The folder to write to. Default: one under results/.")]
+Quick = Annotated[bool, Option("--quick", help="Run a stated subsample.")]
+Workers = Annotated[int | None, Option(help="Jobs at a time. Default: one for each core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key, as in learner.units=50.")]
+Subject = Annotated[int, Option(min=1, help="Which subject.")]
+
+
+def _changes(assignments: list[str] | None) -> dict[str, Any]:
+    from aglab.experiment.overrides import parse_assignment
+
+    return dict(map(parse_assignment, assignments or []))
+
+
+def _print(notices: list[str], *tables: Any, report: Path | None = None) -> None:
+    from aglab.terminal import say, show
+
+    for table in tables:
+        show(table)
+    for notice in notices:
+        say(notice)
+    if report:
+        say(f"Report: {os.path.relpath(report) if report.is_relative_to(Path.cwd()) else report}")
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, Option("--version", help="Show the version.")] = False) -> None:
+    if version:
+        typer.echo(f"aglab {aglab.__version__}")
+        raise typer.Exit
+
+
+@app.command()
+def run(file: File, out: Out = None, workers: Workers = None, scheduler: Scheduler = None, set: Set = None) -> None:
+    """Run an experiment, or go on with one."""
+    from aglab.outcome import default_folder
+
+    folder = out or default_folder(file.stem)
+    results = aglab.run(file, folder, set=_changes(set), workers=workers, scheduler=scheduler, progress=True)
+    _print([results.overview(), *results.notices()], *results.headline(41), report=folder / "report.html")
+
+
+@app.command()
+def export(
+    folder: Folder,
+    file: Annotated[Path, Argument(help="The .csv, .tsv or .parquet file to write.")],
+    table: Annotated[str, Option(help="trials, curves, positions, training, summary or contrasts.")] = "trials",
+) -> None:
+    """Write a table of results to a file."""
+    results = aglab.load(folder)
+    results.export(file, table)
+    _print([*results.notices(), f"Wrote {file}"])
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Write a folder's report.html again."""
+    _print([], report=aglab.report_on(folder))
+
+
+@app.command()
+def replicate(
+    name: Annotated[str, Argument(help="alhama2018, willits2013 or identity-rules.")],
+    out: Out = None,
+    quick: Quick = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Replicate a study and judge its claims."""
+    outcome = aglab.replicate(name, out, quick=quick, workers=workers, scheduler=scheduler, progress=True)
+    _print(outcome.notices, outcome.table.select("id", "verdict", "measured"), report=outcome.report)
+
+
+@app.command()
+def robustness(
+    name: Annotated[str, Argument(help="A study, or an experiment file with contrasts and alternatives.")],
+    out: Out = None,
+    quick: Quick = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Show how far claims hang on unreported choices."""
+    outcome = aglab.robustness(name, out, quick=quick, workers=workers, scheduler=scheduler, progress=True)
+    shown = outcome.table.select("id", "readings", "holds", "nothing_learned", "decided_by")
+    _print(outcome.notices, shown.rename({"nothing_learned": "unlearned"}), report=outcome.report)
+
+
+@app.command()
+def benchmark(
+    learners: Annotated[list[str], Argument(help="Each a kind, a settings file or module:Class.")],
+    out: Out = None,
+    quick: Quick = False,
+    study: Annotated[list[str] | None, Option(help="Only this study; may be repeated.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Score learners against human findings."""
+    where: Any = {"workers": workers, "scheduler": scheduler, "progress": True}
+    outcome = aglab.benchmark(learners, out, quick=quick, studies=study or (), **where)
+    matches = outcome.table.pivot("learner", index=["study", "finding"], values="matches")
+    _print(outcome.notices, matches, outcome.details["totals"], report=outcome.report)
+
+
+@app.command()
+def audit(file: File, out: Out = None, subject: Subject = 1, set: Set = None) -> None:
+    """Ask whether a test can be passed without the rule."""
+    outcome = aglab.audit(file, out, subject=subject, set=_changes(set))
+    flagged, items = outcome.table.filter("flagged"), outcome.details["items"]
+    tables = [flagged.drop("phase", "first_mean", "second_mean", "p", "flagged"), items.drop("phase")]
+    notice = f"{len(flagged)} of {len(outcome.table)} comparisons are flagged; {len(items)} item(s) are suspect."
+    _print([notice], *filter(len, tables), report=outcome.report)
+
+
+@app.command()
+def stimuli(
+    file: File,
+    out: Annotated[Path | None, Option(help="Write a .csv, .tsv or .parquet file instead of printing.")] = None,
+    subject: Subject = 1,
+    phase: Annotated[str | None, Option(help="List this phase's trials in order, instead of the sets.")] = None,
+    set: Set = None,
+) -> None:
+    """Print or export the exact lists."""
+    table = aglab.list_stimuli(file, out, subject=subject, phase=phase, set=_changes(set))
+    typer.echo(f"Wrote {out}\n" if out else table.write_csv(separator="\t", quote_style="never"), nl=False)
+
+
+@app.command()
+def inspect(
+    file: File,
+    out: Out = None,
+    condition: Annotated[str | None, Option(help="Which condition.")] = None,
+    items: Annotated[str | None, Option(help="The set to show. Default: the last one trained on.")] = None,
+    subject: Subject = 1,
+    set: Set = None,
+) -> None:
+    """Train a cohort, save it and look inside one network."""
+    from aglab.outcome import default_folder
+
+    cohort = aglab.train(file, condition=condition, set=_changes(set))
+    _print([], report=aglab.inspect(cohort, out or default_folder(file.stem, "inside"), set=items, subject=subject).report)
+
+
+@app.command()
+def init(
+    file: Annotated[Path, Argument(help="The file to write; for a replication, a folder.")] = Path("experiment.toml"),
+    template: Annotated[str, Option(help="An example, a human study or a replication: see aglab list.")] = "starter",
+) -> None:
+    """Write a commented experiment file to start from."""
+    written = aglab.init(file, template)
+    typer.echo(f"Wrote {', '.join(map(str, written))}\nRun {'it' if len(written) == 1 else 'one'} with: aglab run {written[-1]}")
+
+
+@app.command("list")
+def list_() -> None:
+    """List learners, encodings, studies and templates."""
+    for heading, entries in aglab.available().items():
+        typer.echo("\n".join([heading, *(f"  {name:<18} {text}" for name, text in entries.items()), ""]))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except (aglab.InputError, aglab.RunError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, aglab.InputError) else 1)
+    except SystemExit as leaving:
+        if leaving.code == 130:  # Ctrl-C. Results are saved by now; do not wait for kernels to return.
+            typer.echo("Stopped. The same command goes on from here.", err=True)
+            os._exit(130)
+        raise

@@ -1,0 +1,165 @@
+"""One cohort held in memory: to look inside, to save, and to train further."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from aglab.errors import InputError, at_most, listing, unknown, within
+from aglab.experiment import archive
+from aglab.experiment.phases import Phase, names
+from aglab.experiment.procedure import Procedure
+from aglab.experiment.records import spelled
+from aglab.experiment.session import Session
+from aglab.learners.base import Learner
+from aglab.running import Place, Source, as_experiment
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Cohort:
+    """The subjects of one cell, part-way through its phases or past them. Made by `train` and `load_cohort`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @property
+    def done(self) -> list[str]:
+        """The phases that have been run."""
+        return list(self._session.done)
+
+    def run(self, through: str | None = None) -> Self:
+        """Run the remaining phases, or those up to and including `through`."""
+        phases = {phase.name: phase for phase in self._session.procedure.phases if phase.name not in self.done}
+        if through is not None and through not in phases:
+            raise unknown("remaining phase", through, phases)
+        with threadpool_limits(1, "blas"):
+            for name, phase in phases.items():
+                self._session.run(phase)
+                if name == through:
+                    break
+        return self
+
+    def add_phase(self, **phase: Any) -> Self:
+        """Run one more phase now, given by the keys of a [[phases]] table. It can use the experiment's sets."""
+        old, table = self._session, self._session.procedure.table
+        phases = [*table["phases"][: len(old.done)], phase, *table["phases"][len(old.done) :]]
+        new = Session(Procedure.parse(table | {"phases": phases}), old.learner, old.subjects)
+        new.check_learner()
+        new.check_stimuli()
+        if new.design.codebook.tokens != old.design.codebook.tokens or phase.get("start_from") not in (None, *old.states):
+            raise InputError("this phase needs novel tokens or an earlier state that the cohort lacks. Put it in the experiment.")
+        new.states, new.rows, new.done = old.states, old.rows, old.done
+        self._session = new
+        return self.run(phase["name"])
+
+    def table(self, name: str = "trials") -> pl.DataFrame:
+        """The rows so far of trials, curves, positions or training."""
+        if name not in self._session.rows:
+            raise unknown("table", name, self._session.rows)
+        return self._session.table(name)
+
+    @property
+    def weights(self) -> dict[str, NDArray]:
+        """Copies of the weight matrices: subjects x sending units x receiving units."""
+        session = self._session
+        return {name: np.array(array) for name, array in session.learner.maps(session.state.weights, session.task).items()}
+
+    def states(self, set: str, subject: int | None = None) -> pl.DataFrame:
+        """The hidden state after every token of a set's items, for one subject or for all."""
+        session = self._session
+        if set not in session.procedure.stimuli:
+            raise unknown("set", set, session.procedure.stimuli)
+        chosen = slice(None) if subject is None else slice(self._row(subject), subject)
+        own = Session(session.procedure, session.learner, session.subjects[chosen])
+        items, tokens = own.materials.spoken(own.materials.symbols([set], "all")[0]), own.design.codebook.tokens
+        at_most(items.tokens.size * getattr(own.learner, "units", 1), 10**9, "numbers in the states", "Ask for one subject.")
+        weights = {name: array[chosen] for name, array in session.state.weights.items()}
+        real, lengths = np.arange(items.tokens.shape[1]) < items.starts[:, -1:], np.diff(items.starts)
+        states = own.learner.states(weights, own.task, items, not own.task.reset)[real]
+        owner, place = np.nonzero(real)
+        item = np.arange(lengths.size).repeat(lengths.ravel())
+        texts = pl.Series(spelled(items, tokens).tolist())
+        return pl.DataFrame({
+            "subject": np.array(own.subjects)[owner],
+            "trial": item % lengths.shape[1] + 1,
+            "item": texts.str.slice(0, 200).gather(item),
+            "position": place - items.starts[:, :-1].ravel()[item] + int(not session.procedure.start_marker),
+            "token": pl.Series(tokens).gather(items.tokens[real]),
+            **{f"unit_{number}": column for number, column in enumerate(states.T, 1)},
+        })  # fmt: skip
+
+    def _row(self, subject: int) -> int:
+        if subject not in self._session.subjects:
+            raise InputError(f"there is no subject {subject}. They are numbered from 1 to {len(self._session.subjects)}.")
+        if self._session.state.diverged[subject - 1]:
+            raise InputError(f"subject {subject} diverged. Choose another, or lower the learning_rate.")
+        return subject - 1
+
+    def plot_states(self, set: str, subject: int = 1, ax: Axes | None = None) -> Axes:
+        """One subject's hidden states on their first two principal components."""
+        from aglab.report import insides
+
+        return insides.components(self.states(set, subject), ax)
+
+    def plot_clusters(self, set: str, subject: int = 1, ax: Axes | None = None) -> Axes:
+        """A tree of one subject's mean hidden state after each token."""
+        from aglab.report import insides
+
+        return insides.clusters(self.states(set, subject), ax)
+
+    def plot_weights(self, name: str = "input", subject: int = 1, ax: Axes | None = None) -> Axes:
+        from aglab.report import insides
+
+        if name not in (weights := self.weights):
+            raise unknown("weight matrix", name, weights)
+        matrix, units = weights[name][self._row(subject)], self._session.design.codebook.units
+        rows, columns = units * name.startswith("input"), units[: matrix.shape[1]] * name.startswith("output")
+        return insides.weight_map(matrix, rows, columns, ax)
+
+    def save(self, path: Place) -> None:
+        archive.save(self._session, Path(path))
+
+    @property
+    def sets(self) -> list[str]:
+        """The sets that have been trained on, the latest first, and then the others."""
+        phases: list[Phase] = self._session.procedure.phases[: len(self.done)]
+        trained = [name for phase in reversed(phases) for name in names(phase.train)]
+        return list(dict.fromkeys([*trained, *self._session.procedure.stimuli]))
+
+    def __repr__(self) -> str:
+        session = self._session
+        return f"<Cohort of {len(session.subjects)} {type(session.learner).__name__} after: {listing(self.done)}>"
+
+
+def train(experiment: Source, *, condition: str | None = None, through: str | None = None, set: Mapping[str, Any] | None = None) -> Cohort:
+    """Take the subjects of one cell through the phases, or through those up to and including `through`."""
+    experiment = as_experiment(experiment, set)
+    conditions, *swept = experiment.factors
+    known = [label for label, _ in conditions.levels]
+    with within(experiment.name):
+        if condition is None and len(known) > 1:
+            raise InputError(f"a cohort is one condition. Choose one with --condition (condition= in Python): {listing(known)}.")
+        if condition not in (None, *known):
+            raise unknown("condition", condition, known)
+        if several := [factor.name for factor in swept if len(factor.levels) > 1]:
+            raise InputError(f"a cohort is one setting. Give {listing(several)} a value with --set (set= in Python).")
+    cell = next(cell for cell in experiment.cells() if condition in (None, cell.labels["condition"]))
+    with within(experiment.name):
+        session = Session(cell.procedure, cell.learner, range(1, cell.subjects + 1))
+        session.check_learner()
+        session.check_stimuli()
+    return Cohort(session).run(through)
+
+
+def load_cohort(path: str | os.PathLike[str], learner: type[Learner] | None = None) -> Cohort:
+    """A saved cohort. If its learner is your own, pass the class: a file never decides what code is imported."""
+    return Cohort(archive.load(Path(path), learner))

@@ -1,0 +1,1 @@
+"""The JAX side of the deep learners."""

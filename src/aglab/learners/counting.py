@@ -1,0 +1,32 @@
+"""What the learners that count tokens, and have no units, share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aglab.errors import InputError
+from aglab.learners.base import Learner
+from aglab.learners.lessons import Items, Task
+
+
+class Counting(Learner):
+    groups = ("output",)
+
+    def output_function(self, localist: bool) -> str:
+        if not localist:
+            raise InputError(f'{type(self).__name__} counts tokens and cannot use features. Set encoding = "localist".')
+        return "softmax"
+
+    def check(self, task: Task, selective: bool) -> None:
+        if not task.reset:
+            raise InputError(f"{type(self).__name__} has no state to carry between items. Set reset = true.")
+        if task.inputs > task.tokens:
+            raise InputError(f"{type(self).__name__} has no category units. Remove encoding.categories.")
+
+    def maps(self, weights: dict[str, NDArray], task: Task) -> dict[str, NDArray]:
+        return {}
+
+
+def marked_places(items: Items, subject: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Where a subject's marked tokens are, and how many tokens of its item precede each."""
+    places, starts = np.flatnonzero(items.marked[subject]).astype(np.int32), items.starts[subject]
+    return places, places - starts[np.searchsorted(starts, places, "right") - 1]

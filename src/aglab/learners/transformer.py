@@ -1,0 +1,33 @@
+"""The Transformer."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from aglab.errors import InputError
+from aglab.learners.deep import Deep
+from aglab.settings import Count, NonNegative
+
+
+class Transformer(Deep):
+    """A small causal Transformer with a sliding window and learned relative positions (extra: deep)."""
+
+    learning_rate: NonNegative = 0.003
+    """The size of a step."""
+    layers: Annotated[int, Field(ge=1, le=12, strict=True)] = 1
+    """Blocks of attention and a feed-forward layer."""
+    heads: Count = 2
+    """Attention heads in a block."""
+    span: Annotated[int, Field(ge=1, le=512, strict=True)] = 8
+    """How many tokens a block attends to, the present one included."""
+
+    @model_validator(mode="after")
+    def _whole_heads(self) -> Self:
+        if self.units % self.heads:
+            raise InputError(f"units = {self.units} is no multiple of heads = {self.heads}. Change one.")
+        return self
+
+    def cell(self, inputs: int, key: Any) -> Any:
+        from aglab.learners.autodiff.cells import AttentionCell
+
+        return AttentionCell(inputs, self.units, self.layers, self.heads, self.span, key)

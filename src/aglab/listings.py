@@ -1,0 +1,79 @@
+"""The exact lists that a subject hears."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from aglab.errors import InputError, at_most, unknown, within
+from aglab.experiment.description import Experiment
+from aglab.experiment.design import design_of
+from aglab.experiment.materials import Materials
+from aglab.experiment.phases import Phase, names
+from aglab.experiment.procedure import Procedure
+from aglab.experiment.records import spelled
+from aglab.outputs import write_table
+from aglab.running import Place, Source, as_experiment
+
+_MOST = 5_000_000  # rows
+
+
+def procedures(experiment: Experiment) -> list[tuple[dict[str, Any], Procedure]]:
+    """The experiment's procedures, labelled by the factors that are not about the learner."""
+    kept = [f.name for f in experiment.factors if any(set(changes) - {"learner"} for _, changes in f.levels)]
+    found = {}
+    for cell in experiment.cells():
+        labels = {name: cell.labels[name] for name in dict.fromkeys(["condition", *kept])}
+        with within(experiment.place(labels)):
+            design_of(cell.procedure)
+        found[*labels.values()] = labels, cell.procedure
+    return list(found.values())
+
+
+def items_of(materials: Materials, name: str) -> list[str]:
+    """One subject's items of a set, as text."""
+    return spelled(materials.spoken(materials.symbols([name], "all")[0]), materials.design.codebook.tokens).tolist()
+
+
+def heard(materials: Materials, phase: Phase) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+    """One subject's training lists: the items as text, their order in an epoch, and the number of epochs."""
+    for items, lists in materials.iterations(phase):
+        texts = spelled(items, materials.design.codebook.tokens)
+        yield from ((texts, order[0], epochs) for order, epochs in lists)
+
+
+def list_stimuli(
+    experiment: Source, out: Place | None = None, *, subject: int = 1, phase: str | None = None, set: Mapping[str, Any] | None = None
+) -> pl.DataFrame:
+    """A subject's items in every set or, for a phase, its trials in the order in which they are heard."""
+    tables, experiment = [], as_experiment(experiment, set)
+    for labels, procedure in procedures(experiment):
+        materials, phases = Materials(design_of(procedure), [subject]), {each.name: each for each in procedure.phases}
+        with within(experiment.place(labels)):
+            if phase is not None and phase not in phases:
+                raise unknown("phase", phase, phases)
+            if phase is not None and phases[phase].train:
+                table = _trials(materials, phases[phase])
+            else:
+                lists = {name: items_of(materials, name) for name in (phases[phase].scored_sets if phase else procedure.stimuli)}
+                rows = [(name, trial, item) for name, items in lists.items() for trial, item in enumerate(items, 1)]
+                table = pl.DataFrame(rows, ["set", "trial", "item"], orient="row")
+        tables.append(pl.DataFrame([labels | {"subject": subject}]).join(table, how="cross", maintain_order="right"))
+    if out is not None:
+        if Path(out).resolve() in experiment.inputs:
+            raise InputError(f"{out} is a file that the experiment reads. Choose another name.")
+        write_table(Path(out), tables)
+    return pl.concat(tables)
+
+
+def _trials(materials: Materials, phase: Phase) -> pl.DataFrame:
+    design, sets = materials.design, names(phase.train)
+    at_most(design.trials(phase), _MOST, "trials to list", f"List the sets, or --set phases.{phase.name}.epochs=1.")
+    owners = pl.Series("set", np.repeat(sets, materials.symbols(sets, "all")[1]))
+    lists = [
+        pl.DataFrame([owners, pl.Series("item", texts.tolist())])[np.tile(order, epochs)]
+        for texts, order, epochs in heard(materials, phase)
+    ]
+    return pl.concat(lists).select("set", pl.int_range(1, pl.len() + 1).alias("trial"), "item")

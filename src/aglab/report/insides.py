@@ -1,0 +1,63 @@
+"""Plots of what is inside one network. The tables of states are those of Cohort.states."""
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from aglab.errors import InputError
+from aglab.report.style import GREY, legend, looks, plain, tidy
+
+_UNITS = cs.starts_with("unit_")
+_NAMED = 40  # the most tokens that are written out
+
+
+def components(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
+    """The first two principal components, by position in short items and by token in long ones."""
+    x = np.pad(states.select(_UNITS).to_numpy().astype(float), [(0, 0), (0, 1)])
+    x -= x.mean(axis=0)
+    variances, directions = (each[..., ::-1] for each in np.linalg.eigh(x.T @ x))
+    points = states.select("token", "position", x=x @ directions[:, 0], y=x @ directions[:, 1])
+    by = "position" if states["position"].n_unique() <= 12 else "token"
+    axes, groups = tidy(axes), dict(list(points.partition_by(by, as_dict=True).items())[:_NAMED])
+    handles = [
+        axes.scatter(group["x"][:500], group["y"][:500], s=18, color=color, marker=marker, alpha=0.6, linewidths=0)
+        for group, (color, _, marker) in zip(groups.values(), looks())
+    ]
+    centres = points.group_by(dict.fromkeys([by, "token"]), maintain_order=True).agg(pl.col("x", "y").mean())
+    for row in centres.head(_NAMED).iter_rows(named=True):
+        axes.annotate(plain(row["token"]), (row["x"], row["y"]), (4, 4), textcoords="offset points", fontsize=8)
+    if by == "position":
+        legend(axes, handles, [f"position {key[0]}" for key in groups], loc="upper left", bbox_to_anchor=(1, 1))
+    share = variances / (variances.sum() or 1)
+    axes.set(xlabel=f"Component 1 ({share[0]:.0%} of variance)", ylabel=f"Component 2 ({abs(share[1]):.0%})")
+    return axes
+
+
+def clusters(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
+    """Average-linkage clustering of the mean state after each of the commonest tokens."""
+    from scipy.cluster.hierarchy import dendrogram, linkage
+
+    means = states.group_by("token", maintain_order=True).agg(pl.len(), _UNITS.mean())
+    means = means.sort("len", descending=True, maintain_order=True).head(_NAMED)
+    if len(means) < 2:
+        raise InputError("clustering needs two or more different tokens.")
+    axes, tree = tidy(axes), linkage(means.select(_UNITS).to_numpy(), "average")
+    labels = [plain(token) for token in means["token"]]
+    dendrogram(tree, labels=labels, orientation="right", ax=axes, link_color_func=lambda _: GREY, leaf_font_size=9)
+    axes.set_xlabel("Distance between mean hidden states")
+    return axes
+
+
+def weight_map(weights: NDArray, rows: list[str], columns: list[str], axes: Axes | None = None) -> Axes:
+    """A matrix of sending by receiving units. Units are named where names are given and few."""
+    axes, limit = tidy(axes), float(np.abs(weights).max()) or 1.0
+    image = axes.imshow(weights, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
+    axes.figure.colorbar(image, ax=axes, label="Weight")
+    if 0 < len(rows) <= _NAMED:
+        axes.set_yticks(range(len(rows)), map(plain, rows), fontsize=7)
+    if 0 < len(columns) <= _NAMED:
+        axes.set_xticks(range(len(columns)), map(plain, columns), fontsize=7, rotation=90)
+    axes.set(xlabel="Receiving unit", ylabel="Sending unit")
+    return axes

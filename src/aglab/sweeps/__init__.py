@@ -1,0 +1,1 @@
+"""Planning jobs, running them, and the results folder."""

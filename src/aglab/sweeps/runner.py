@@ -1,0 +1,108 @@
+"""Running plans into their folders."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import ExitStack
+from pathlib import Path
+
+from aglab.errors import InputError, RunError
+from aglab.outputs import claim
+from aglab.sweeps import folder as layout
+from aglab.sweeps.executors import Pool
+from aglab.sweeps.jobs import Job, Tables
+from aglab.sweeps.parts import discard, read_parts, write_part
+from aglab.sweeps.plan import Plan
+
+_SECONDS, _ROWS = 1.0, 200_000  # finished jobs wait for company in a part no longer than either
+
+
+class Progress:
+    """Hears how a run goes. This one says nothing."""
+
+    def begin(self, effort: float, networks: int, kept: int) -> None: ...
+
+    def advance(self, effort: float) -> None: ...
+
+    def note(self, text: str) -> None: ...
+
+    def end(self) -> None: ...
+
+
+def run_plans(plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> None:
+    """Compute whatever each folder lacks. A failing job stops no other; failures are raised at the end."""
+    with ExitStack() as stack:
+        manifests = {folder: stack.enter_context(claim(folder, layout.KIND, layout.NAMES)) for folder in plans}
+        for folder, plan in plans.items():
+            layout.refuse_changes(folder, manifests[folder], plan)
+        missing, effort, networks = {}, 0.0, 0
+        for folder, plan in plans.items():
+            layout.record(folder, manifests[folder], plan)
+            parts = read_parts(folder)
+            for note in [*plan.notes, *(f"{part} is damaged, and is computed again." for part in parts.damaged)]:
+                progress.note(note)
+            discard(folder, parts.damaged)
+            missing[folder] = todo = plan.missing(parts.done())
+            sizes = todo[".last"] - todo[".first"] + 1
+            effort, networks = effort + float((sizes * todo[".effort"]).sum()), networks + int(sizes.sum())
+        wanted = sum(int(plan.cells.unique(".cell")[".subjects"].sum()) for plan in plans.values())
+        progress.begin(effort, networks, max(0, wanted - networks))
+        stack.callback(progress.end)
+        jobs = ((folder, job) for folder, plan in plans.items() for job in plan.jobs(missing[folder], pool.workers()))
+        _Run(plans, pool, progress.advance).complete(jobs)
+
+
+class _Run:
+    def __init__(self, plans: Mapping[Path, Plan], pool: Pool, advance: Callable[[float], None]) -> None:
+        self._plans, self._pool, self._advance = plans, pool, advance
+        self._flying: dict[Future[Tables], tuple[Path, Job]] = {}
+        self._finished: dict[Path, list[tuple[Job, Tables]]] = {}
+        self._rows, self._failures, self._first_failure = 0, 0, ""
+
+    def complete(self, jobs: Iterator[tuple[Path, Job]]) -> None:
+        saved, room = time.monotonic(), 2 * self._pool.workers()
+        try:
+            while True:
+                while len(self._flying) < room and (entry := next(jobs, None)):
+                    self._flying[self._pool.submit(entry[1])] = entry
+                if not self._flying:
+                    break
+                for future in wait(self._flying, 0.2, FIRST_COMPLETED).done:
+                    self._collect(future)
+                if self._rows >= _ROWS or time.monotonic() - saved >= _SECONDS:
+                    self._save()
+                    saved, room = time.monotonic(), 2 * self._pool.workers()
+        except BrokenExecutor as error:
+            raise RunError(f"the executor broke ({error}). Finished results are kept; repeat to go on.") from error
+        finally:
+            for future in self._flying:
+                future.cancel()
+            self._save()
+        if self._failures:
+            raise RunError(
+                f"{self._failures} job(s) failed. The other results are kept, and the same command tries these "
+                f"again. The first was {self._first_failure}"
+            )
+
+    def _collect(self, future: Future[Tables]) -> None:
+        folder, job = self._flying.pop(future)
+        try:
+            tables = future.result()
+        except Exception as error:
+            place = self._plans[folder].experiment.place(job.cell.labels)
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            origin = "" if isinstance(error, InputError | RunError) else f" ({where.filename}, line {where.lineno})"
+            self._failures += 1
+            self._first_failure = self._first_failure or (
+                f"{place} subjects {job.subjects[0]} to {job.subjects[-1]}: {type(error).__name__}: {error}{origin}"
+            )
+        else:
+            self._finished.setdefault(folder, []).append((job, tables))
+            self._rows += sum(map(len, tables.values()))
+        self._advance(job.effort * len(job.subjects))
+
+    def _save(self) -> None:
+        self._rows = 0
+        while self._finished:
+            write_part(*self._finished.popitem())
