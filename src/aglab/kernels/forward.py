@@ -85,15 +85,14 @@ def outputs(
 ) -> None:
     """out[r] = f(h @ w_output + bias), for the state of subjects[r] after its token at places[r]."""
     width, depth = out.shape[1], states.shape[2]
-    z, r = at(scratch, 0, 0), 0
+    r = 0
     while r < len(out):
         s, n = subjects[r], 0
-        while n < len(scratch) - 1 and r + n < len(out) and subjects[r + n] == s:
-            copy_row(at(scratch, n + 1, 0), at(states, s, nodes[s, places[r + n]]), depth)
+        while n < len(scratch) and r + n < len(out) and subjects[r + n] == s:
+            copy_row(at(scratch, n, 0), at(states, s, nodes[s, places[r + n]]), depth)
             copy_row(at(out, r + n, 0), at(bias, s, 0), width)
             n += 1
-        add_product(at(out, r, 0), n, at(scratch, 1, 0), scratch.shape[1], 1, at(w_output, s, 0), units, width)
+        add_product(at(out, r, 0), n, at(scratch, 0, 0), depth, 1, at(w_output, s, 0), units, width)
         for row in range(r, r + n):
-            copy_row(z, at(out, row, 0), width)
-            respond(function, at(out, row, 0), z, at(groups, 0, 0), len(groups), width)
+            respond(function, at(out, row, 0), at(groups, 0, 0), len(groups), width)
         r += n

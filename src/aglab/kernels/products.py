@@ -26,7 +26,10 @@ _LONG, _VECTOR = ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
 
 @intrinsic
 def add_product(_: Any, out: Any, n: Any, a: Any, row: Any, step: Any, b: Any, m: Any, width: Any) -> Any:
-    """out += A @ b, where A[i, k] = a[i * row + k * step] has n rows and m columns."""
+    """out += A @ b, where A[i, k] = a[i * row + k * step] has n rows and m columns.
+
+    With a negative step, `a` and `b` point to the last column and row, and the sum runs backwards.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
@@ -34,6 +37,7 @@ def add_product(_: Any, out: Any, n: Any, a: Any, row: Any, step: Any, b: Any, m
         if function.is_declaration:
             function.linkage = "linkonce_odr"
             function.attributes.add("noinline")
+            function.attributes.add("optsize")  # unrolling only slows the short sums
             _emit_product(ir.IRBuilder(function.append_basic_block()), *function.args)
         builder.call(function, values)
 
@@ -67,8 +71,10 @@ def _emit_tiles(builder: Any, rows: int, columns: int, *arguments: Any) -> None:
     """A last tile that would overhang repeats its first row instead, and stores it twice."""
     out, n, a, row, step, b, m, width = arguments
 
-    def vector(base: Any, index: Any, column: int) -> Any:
-        offset = builder.add(builder.mul(index, width), _LONG(column * LANES))
+    stride = builder.select(builder.icmp_signed("<", step, _LONG(0)), builder.neg(width), width)
+
+    def vector(base: Any, index: Any, column: int, stride: Any = width) -> Any:
+        offset = builder.add(builder.mul(index, stride), _LONG(column * LANES))
         return builder.bitcast(builder.gep(base, [offset]), _VECTOR.as_pointer())
 
     with cgutils.for_range_slice(builder, _LONG(0), n, _LONG(rows)) as (top, _):
@@ -77,7 +83,7 @@ def _emit_tiles(builder: Any, rows: int, columns: int, *arguments: Any) -> None:
         places = [[vector(out, i, c) for c in range(columns)] for i in lines]
         sums = [[cgutils.alloca_once_value(builder, builder.load(p, align=4)) for p in line] for line in places]
         with cgutils.for_range(builder, m) as k:
-            shared = [builder.load(vector(b, k.index, c), align=4) for c in range(columns)]
+            shared = [builder.load(vector(b, k.index, c, stride), align=4) for c in range(columns)]
             for i, line in zip(lines, sums):
                 offset = builder.add(builder.mul(i, row), builder.mul(k.index, step))
                 factor = emit_spread(builder, builder.load(builder.gep(a, [offset])))

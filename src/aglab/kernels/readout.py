@@ -6,9 +6,10 @@ instead of 2N. It is the same algorithm. The primal form serves long lists and d
 """
 
 from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, dots
-from aglab.kernels.compiling import Flags1, Flags2, Floats2, Floats3, Ints1, Ints2, Ints3, Longs1, Table, kernel
+from aglab.kernels.compiling import Flags1, Flags2, Floats2, Floats3, Ints1, Ints2, Ints3, Longs1, Table, inline, kernel
+from aglab.kernels.memory import LANES
 from aglab.kernels.products import add_product
-from aglab.kernels.units import descent, dropout_mask, multiply
+from aglab.kernels.units import TANH, descent, dropout_mask, multiply
 from aglab.kernels.vectors import at
 
 
@@ -73,21 +74,39 @@ def descend_dual(
 
     One network's updates each wait for the last, so `together` subjects take turns to hide that wait.
     """
-    z, delta, group = at(scratch, 0, 0), at(scratch, 1, 0), at(groups, 0, 0)
     for first in range(0, len(todo), together):
-        last, longest = min(first + together, len(todo)), 0
-        for s in range(first, last):
-            longest = max(longest, todo[s])
-        for turn in range(longest):
-            for s in range(first, last):
-                if turn < todo[s]:
-                    u = cursors[s]
-                    cursors[s] = u + 1 if u + 1 < lengths[s] else 0
-                    m, token = at(updates, s, u)[0], at(updates, s, u)[1]
-                    width = steps.shape[2]
-                    combine(z, at(base, s, m), at(gram, s, m), at(steps, s, 0), counts[s], width)
-                    descent(function, delta, z, at(targets, s, token), group, len(groups), rate, width)
-                    add_scaled(at(steps, s, m), 1.0, delta, width)
+        team = min(together, len(todo) - first)
+        arguments = steps, scratch, cursors, gram, base, counts, updates, lengths, todo, targets, groups, first, team
+        if steps.shape[2] == LANES and function == TANH:  # constants let the commonest case unroll
+            _take_turns(*arguments, rate, TANH, LANES)
+        else:
+            _take_turns(*arguments, rate, function, steps.shape[2])
+
+
+@inline
+def _take_turns(
+    steps: Floats3, scratch: Floats2, cursors: Ints1, gram: Floats3, base: Floats3, counts: Ints1, updates: Ints3,
+    lengths: Ints1, todo: Longs1, targets: Table, groups: Floats2, first: int, team: int, rate: float, function: int,
+    width: int,
+) -> None:  # fmt: skip
+    """Two short loops over the team overlap better in the processor than one long one."""
+    due, place, size = at(todo, first, 0), at(cursors, first, 0), at(lengths, first, 0)
+    states, longest = at(counts, first, 0), 0
+    for i in range(team):
+        longest = max(longest, due[i])
+    for turn in range(longest):
+        for i in range(team):
+            if turn < due[i]:
+                s = first + i
+                m = at(updates, s, place[i])[0]
+                combine(at(scratch, i, 0), at(base, s, m), at(gram, s, m), at(steps, s, 0), states[i], width)
+        for i in range(team):
+            if turn < due[i]:
+                s, z = first + i, at(scratch, i, 0)
+                update = at(updates, s, place[i])
+                place[i] = place[i] + 1 if place[i] + 1 < size[i] else 0
+                descent(function, z, at(targets, s, update[1]), at(groups, 0, 0), len(groups), rate, width)
+                add_scaled(at(steps, s, update[0]), 1.0, z, width)
 
 
 @kernel
@@ -109,7 +128,7 @@ def descend_primal(
 ) -> None:
     """The same updates, made to the weights themselves."""
     depth, width = states.shape[2], weights.shape[2]
-    z, delta, thinned = at(scratch, 0, 0), at(scratch, 1, 0), at(scratch, 2, 0)
+    z, thinned = at(scratch, 0, 0), at(scratch, 1, 0)
     for s in range(len(todo)):
         for turn in range(todo[s]):
             u = (cursors[s] + turn) % lengths[s]
@@ -122,6 +141,5 @@ def descend_primal(
             clear_row(z, width)
             combine(z, z, x, at(weights, s, 0), units, width)
             target = at(targets, s, updates[s, u, 1])
-            descent(function, delta, z, target, at(groups, 0, 0), len(groups), rate, width)
-            for unit in range(units):
-                add_scaled(at(weights, s, unit), x[unit], delta, width)
+            descent(function, z, target, at(groups, 0, 0), len(groups), rate, width)
+            add_outer(at(weights, s, 0), units, x, depth, z, 1, width)

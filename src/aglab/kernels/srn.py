@@ -11,6 +11,7 @@ The algorithm is the same.
 from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, copy_row, dots
 from aglab.kernels.compiling import Flags2, Floats2, Floats3, Ints1, Ints2, Longs1, Table, inline, kernel
 from aglab.kernels.memory import LANES
+from aglab.kernels.products import add_product
 from aglab.kernels.units import activate, add_input, descent, dropout_mask, learn_input, multiply, times_slope
 from aglab.kernels.vectors import Pointer, ahead, at, load, store
 
@@ -75,7 +76,7 @@ def train(
     """
     width, breadth = work.shape[2], groups.shape[1]
     hidden, deltas, seen = at(work, 0, 0), at(work, 1, 0), at(work, 2, 0)
-    scratch, z = at(work, 1, work.shape[1] - 1), at(errors, len(errors) - 1, 0)
+    scratch = at(work, 1, work.shape[1] - 1)
     if dropout == 0:  # the outputs see the hidden states themselves
         seen = ahead(hidden, width)
     for s in range(len(order)):
@@ -99,28 +100,29 @@ def train(
                     before, h, token = ahead(hidden, t * width), ahead(hidden, (t + 1) * width), tokens[s, begin + t]
                     add_input(h, b_hidden, at(codes, s, token), runs, token, run, w_input, width)
                     if t >= cleared:
-                        combine(h, h, before, w_recurrent, units, width)
+                        if defer and n % 2 == 0:  # every other pass starts on the rows still in the cache
+                            add_product(h, 1, ahead(before, units - 1), 0, -1, ahead(w_recurrent, (units - 1) * width), units, width)
+                        else:
+                            combine(h, h, before, w_recurrent, units, width)
                         _add_held(h, before, sources, changes, n, scratch, width)
                     for i in range(0, width, LANES):
                         store(h, i, activate(hidden_function, load(h, i)) * load(at(live, 0, 0), i))
-                for t in range(count if begin < last else 0):
-                    error, delta, shown = at(errors, t, 0), ahead(deltas, t * width), ahead(seen, t * width)
-                    clear_row(delta, width)
-                    if not taught[s, begin + t + 1]:
-                        clear_row(error, breadth)
-                        continue
-                    learns = True
-                    if dropout > 0:
-                        clocks[s] += 1
-                        dropout_mask(scratch, clocks[s], dropout, width)
-                        multiply(shown, ahead(hidden, (t + 1) * width), scratch, width)
-                    dots(z, b_output, w_output, n_outputs, shown, width)
-                    target = at(targets, s, tokens[s, begin + t + 1])
-                    descent(output_function, error, z, target, at(groups, 0, 0), len(groups), rate, breadth)
-                    combine(delta, delta, error, w_output, n_outputs, width)
-                    if dropout > 0:
-                        multiply(delta, delta, scratch, width)
+                    learns |= begin < last and taught[s, begin + t + 1]
                 if learns:
+                    for t in range(count):
+                        shown = ahead(seen, t * width)
+                        if dropout > 0:
+                            clocks[s] += 1
+                            dropout_mask(at(work, 3, t), clocks[s], dropout, width)
+                            multiply(shown, ahead(hidden, (t + 1) * width), at(work, 3, t), width)
+                        dots(at(errors, t, 0), b_output, w_output, n_outputs, shown, width)
+                    for t in range(count):
+                        target, size_of_step = at(targets, s, tokens[s, begin + t + 1]), rate * taught[s, begin + t + 1]
+                        descent(output_function, at(errors, t, 0), target, at(groups, 0, 0), len(groups), size_of_step, breadth)
+                    clear_row(deltas, count * width)
+                    add_product(deltas, count, at(errors, 0, 0), breadth, 1, w_output, n_outputs, width)
+                    if dropout > 0:
+                        multiply(deltas, deltas, at(work, 3, 0), count * width)
                     for t in range(count - 1, -1, -1):
                         delta, h = ahead(deltas, t * width), ahead(hidden, (t + 1) * width)
                         if t < count - 1:

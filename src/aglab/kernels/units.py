@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aglab.kernels.algebra import add_scaled, combine
-from aglab.kernels.compiling import Ints2, inline
+from aglab.kernels.algebra import add_outer, add_scaled, combine
+from aglab.kernels.compiling import Ints2, inline, routine
 from aglab.kernels.memory import LANES
 from aglab.kernels.vectors import (
     Pointer,
@@ -58,7 +58,11 @@ def add_input(
     """out = start + code @ weights, reading only the stretches of `run` units that the token turns on."""
     for r in range(runs.shape[1]):
         first = runs[token, r]
-        combine(out, start, ahead(code, first), ahead(weights, first * width), run, width)
+        if run == 1:
+            for i in range(0, width, LANES):
+                store(out, i, fma(code[first], load(weights, first * width + i), load(start, i)))
+        else:
+            combine(out, start, ahead(code, first), ahead(weights, first * width), run, width)
         start = out
 
 
@@ -68,47 +72,51 @@ def learn_input(
 ) -> None:
     """weights += outer(code, delta)"""
     for r in range(runs.shape[1]):
-        for unit in range(runs[token, r], runs[token, r] + run):
-            add_scaled(ahead(weights, unit * width), code[unit], delta, width)
+        first = runs[token, r]
+        if run == 1:
+            add_scaled(ahead(weights, first * width), code[first], delta, width)
+        else:
+            add_outer(ahead(weights, first * width), run, ahead(code, first), 0, delta, 1, width)
+
+
+@routine
+def _softmax(z: Pointer, member: Pointer, width: int) -> None:
+    """In place, over the units where `member` is 1. The others keep their values."""
+    peak = np.float32(-np.inf)
+    for i in range(0, width, LANES):
+        peak = max(peak, largest(fma(load(member, i) - 1.0, _FAR, load(z, i))))
+    sums = load(member, 0) * 0.0
+    for i in range(0, width, LANES):
+        e = exp(load(z, i) - peak) * load(member, i)
+        store(z, i, fma(load(z, i), 1.0 - load(member, i), e))
+        sums = sums + e
+    share = np.float32(1) / total(sums)
+    for i in range(0, width, LANES):
+        store(z, i, load(z, i) * fma(load(member, i), share, 1.0 - load(member, i)))
 
 
 @inline
-def respond(function: int, y: Pointer, z: Pointer, groups: Pointer, n_groups: int, width: int) -> None:
-    """y = f(z). Each row of `groups` marks with ones the units that share a softmax."""
-    if function != SOFTMAX:
-        for i in range(0, width, LANES):
-            store(y, i, activate(function, load(z, i)))
-        return
-    for g in range(n_groups):
-        member = ahead(groups, g * width)
-        peak = np.float32(-np.inf)
-        for i in range(0, width, LANES):
-            peak = max(peak, largest(fma(load(member, i) - 1.0, _FAR, load(z, i))))
-        sums = load(member, 0) * 0.0
-        for i in range(0, width, LANES):
-            e = exp(load(z, i) - peak) * load(member, i)
-            store(y, i, e if g == 0 else e + load(y, i))
-            sums = sums + e
-        share = np.float32(1) / total(sums)
-        for i in range(0, width, LANES):
-            store(y, i, load(y, i) * fma(load(member, i), share, 1.0 - load(member, i)))
-
-
-@inline
-def descent(
-    function: int, out: Pointer, z: Pointer, target: Pointer, groups: Pointer, n: int, rate: float, width: int
-) -> None:
-    """out = -rate * dLoss/dz: cross-entropy under a softmax, else half the summed squared error."""
+def respond(function: int, z: Pointer, groups: Pointer, n_groups: int, width: int) -> None:
+    """z = f(z). Each row of `groups` marks with ones the units that share a softmax."""
     if function == SOFTMAX:
-        respond(SOFTMAX, out, z, groups, n, width)
-        for i in range(0, width, LANES):
-            store(out, i, (load(target, i) - load(out, i)) * rate)
+        for g in range(n_groups):
+            _softmax(z, ahead(groups, g * width), width)
     else:
-        i = 0
-        while i < width:
+        for i in range(0, width, LANES):
+            store(z, i, activate(function, load(z, i)))
+
+
+@inline
+def descent(function: int, z: Pointer, target: Pointer, groups: Pointer, n: int, rate: float, width: int) -> None:
+    """z = -rate * dLoss/dz: cross-entropy under a softmax, else half the summed squared error."""
+    if function == SOFTMAX:
+        respond(SOFTMAX, z, groups, n, width)
+        for i in range(0, width, LANES):
+            store(z, i, (load(target, i) - load(z, i)) * rate)
+    else:
+        for i in range(0, width, LANES):
             y = activate(function, load(z, i))
-            store(out, i, times_slope(function, y, (load(target, i) - y) * (load(groups, i) * rate)))
-            i += LANES
+            store(z, i, times_slope(function, y, (load(target, i) - y) * (load(groups, i) * rate)))
 
 
 @inline

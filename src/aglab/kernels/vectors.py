@@ -164,12 +164,12 @@ def ahead(_: Any, pointer: Any, offset: Any) -> Any:
 
 @intrinsic
 def at(_: Any, array: Any, first: Any, second: Any) -> Any:
-    """A pointer to array[first, second]: a number of a 2-D array, a row of a 3-D one."""
+    """A pointer to array[first, second]: a number of a 2-D array, a row of a 3-D one. In 1-D, pass second = 0."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         view = context.make_array(array)(context, builder, values[0])
         strides = cgutils.unpack_tuple(builder, view.strides)
-        offset = builder.add(builder.mul(values[1], strides[0]), builder.mul(values[2], strides[1]))
+        offset = builder.add(builder.mul(values[1], strides[0]), builder.mul(values[2], strides[:2][-1]))
         raw = builder.gep(builder.bitcast(view.data, cgutils.voidptr_t), [offset])
         return builder.bitcast(raw, view.data.type)
 

@@ -42,7 +42,7 @@ class Descent:
         self._weights, self._task, self._units = weights["output"], task, units
         self._rate, self._dropout, self._clocks = rate, dropout, clocks
         self._dual = np.zeros(task.subjects, bool)
-        self._scratch = memory.empty(3, max(self._weights.shape[2], memory.padded(units)))
+        self._scratch = memory.empty(8, max(self._weights.shape[2], memory.padded(units)))
 
     def begin(self, trace: Trace, items: Items, order: NDArray, position: int, settled: NDArray, epochs: int) -> None:
         counts, (subjects, _, breadth) = trace.counts, self._weights.shape

@@ -57,10 +57,9 @@ class Recurrent(Learner):
     def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
         states, nodes, _ = self.trace(weights, task, items, carry)
         (subjects, places), readout = items.targets, self.readout_weights(weights)
-        breadth = readout.shape[2]
-        scratch = memory.empty(33, max(breadth, states.shape[2]))
+        scratch = memory.empty(32, states.shape[2])
         for rows in self.pieces(task, len(subjects)):
-            out = memory.empty(len(subjects[rows]), breadth)
+            out = memory.empty(len(subjects[rows]), readout.shape[2])
             forward.outputs(
                 out, scratch, states, nodes, subjects[rows], places[rows] - 1, readout, weights["output.bias"],
                 self.units, FUNCTIONS.index(task.output), task.softmax_groups,

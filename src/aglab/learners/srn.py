@@ -80,7 +80,7 @@ class SRN(Recurrent):
             items = part.items
             if part.start == 0:
                 rows = min(whole, int(np.diff(items.starts).max())) + 2
-                work, errors = memory.zeros(3, rows, width), memory.zeros(rows, breadth)
+                work, errors = memory.zeros(4, rows, width), memory.zeros(rows, breadth)
             srn.train(
                 parameters, velocity, offsets, weights["context"], held, n_held, clocks, work, errors, live,
                 self.units, task.outputs, FUNCTIONS.index(self.activation), FUNCTIONS.index(task.output),
