@@ -42,15 +42,20 @@ class Design:
         self.classes = {name: [self.symbols[each] for each in members] for name, members in stimuli.classes.items()}
         self._sets = lru_cache(maxsize=64)(self._build_sets)
         self.renewed: dict[str, list[str]] = {}  # for each novelty phase, its classes
-        self.first_spare: dict[str, int] = {}  # and where its unheard tokens start among the spare ones
-        spare = len(stimuli.placeholders)
+        self.spare: dict[str, slice] = {}  # and which of a subject's shuffled spare tokens it may use
+        spare, recycling = len(stimuli.placeholders), []
         for phase in procedure.phases:
             with within(f"phases.{phase.name}"):
                 self._check(phase)
                 if novelty := phase.novelty:
-                    self.renewed[phase.name], self.first_spare[phase.name] = self._renewed(phase), spare
-                    wanted = (novelty.iterations - 1) * novelty.replace * len(self.renewed[phase.name])
-                    spare += min(wanted, _RECYCLED) if novelty.recycle else wanted
+                    self.renewed[phase.name] = self._renewed(phase)
+                    if novelty.recycle:
+                        recycling.append(phase.name)
+                    else:
+                        wanted = (novelty.iterations - 1) * novelty.replace * len(self.renewed[phase.name])
+                        self.spare[phase.name], spare = slice(spare, spare + wanted), spare + wanted
+        self.spare |= dict.fromkeys(recycling, slice(spare, None))  # they share what is left
+        spare += _RECYCLED * bool(recycling)
         pauses = [settings.pause for settings in procedure.stimuli.values() if settings.pause]
         with within("encoding"):
             fold = procedure.case == "fold"
@@ -109,12 +114,6 @@ class Design:
             raise InputError("novelty needs classes that share no token. Choose some with novelty.classes.")
         return renewed
 
-    def spare_for(self, phase: Phase) -> slice:
-        """Which of a subject's shuffled spare tokens a novelty phase may use."""
-        first = self.first_spare[phase.name]
-        later = [start for start in self.first_spare.values() if start > first]
-        return slice(first, min(later, default=None))
-
     def _check_spare(self) -> None:
         available = len(self.codebook.tokens) - len(self.named)
         remedy = "Ask for less, or use an encoding with more tokens, such as random."
@@ -122,7 +121,7 @@ class Design:
             raise InputError(f"classes: {wanted} novel tokens are asked for, but {available} are unused. {remedy}")
         for phase in self.procedure.phases:
             if novelty := phase.novelty:
-                left = len(range(available)[self.spare_for(phase)])
+                left = len(range(available)[self.spare[phase.name]])
                 steps = min(1, novelty.iterations - 1) if novelty.recycle else novelty.iterations - 1
                 if (wanted := steps * novelty.replace * len(self.renewed[phase.name])) > left:
                     raise InputError(
@@ -170,7 +169,7 @@ class Design:
         )  # fmt: skip
 
 
-_RECYCLED = 240  # spare tokens that an encoding without an inventory makes for a recycling phase
+_RECYCLED = 240  # spare tokens that an encoding without an inventory makes for recycling phases
 
 
 def _padded(table: NDArray) -> NDArray[np.float32]:

@@ -74,7 +74,7 @@ class Materials:
             yield self.lexicon
             return
         classes = [self.design.classes[name] for name in self.design.renewed[phase.name]]
-        unheard = self.spare[:, self.design.spare_for(phase)]
+        unheard = self.spare[:, self.design.spare[phase.name]]
         members = [
             membership(phase.novelty, [own[each] for each in classes], spare, random)
             for own, spare, random in zip(self.lexicon, unheard, self.random(f"{phase.name} novelty"))

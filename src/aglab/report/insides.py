@@ -25,7 +25,7 @@ def components(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
         axes.scatter(group["x"][:500], group["y"][:500], s=18, color=color, marker=marker, alpha=0.6, linewidths=0)
         for group, (color, _, marker) in zip(groups.values(), looks())
     ]
-    centres = points.group_by(dict.fromkeys([by, "token"]), maintain_order=True).agg(pl.col("x", "y").mean())
+    centres = points.group_by(*dict.fromkeys([by, "token"]), maintain_order=True).agg(pl.col("x", "y").mean())
     for row in centres.head(_NAMED).iter_rows(named=True):
         axes.annotate(plain(row["token"]), (row["x"], row["y"]), (4, 4), textcoords="offset points", fontsize=8)
     if by == "position":

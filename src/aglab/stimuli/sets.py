@@ -154,12 +154,8 @@ class Stimuli:
         """The items before exclusion and sampling, or None if they are too many to list."""
         settings = self.sets[name]
         if settings.stream is not None:
-            words = self._words(name, built)
-            times = settings.times if isinstance(settings.times, list) else [settings.times] * len(words)
-            if len(times) != len(words) or not words:
-                raise InputError(f"found {len(times)} 'times' for {len(words)} words. List words, with one each.")
             pause = self._spell(settings.pause) if settings.pause else None
-            return ItemList([streams.stream(words, times, settings.no_repeat, pause, random)])
+            return ItemList([streams.stream(self._words(name, built), settings.times, settings.no_repeat, pause, random)])
         if settings.part_words is not None:
             if self.sets[settings.part_words].stream is None:
                 raise InputError(f"'{settings.part_words}' is no stream. Name a set that has 'stream'.")

@@ -74,8 +74,9 @@ class StimulusSet(Settings):
     """With `foils`: how many tokens are changed."""
     stream: str | list[str] | None = None
     """One long item made of these words, or of the items of this set, in random order."""
-    times: Count | list[Count] = 1
-    """With `stream`: how often each word occurs; one number for all, or one for each."""
+    times: Count | list[Count] | list[list[Annotated[int, Field(ge=0, strict=True)]]] = 1
+    """With `stream`: how often each word occurs; one number for all, or one for each. Or a row for each word
+    that says how often each word follows it."""
     no_repeat: Literal["word", "first", "none"] = "word"
     """With `stream`: neighbouring words differ, differ in their first token, or are free."""
     pause: str | None = None
@@ -107,6 +108,8 @@ class StimulusSet(Settings):
             self.forbid("replace", "without 'sample'")
             if self.source not in ("stream", "foils"):
                 self.forbid("shared", "in a set that draws nothing at random")
+        if isinstance(self.times, list) and any(isinstance(row, list) for row in self.times):
+            self.forbid("no_repeat", "when 'times' gives the transitions")
         if isinstance(self.stream, str):
             self.forbid("split", "when the words come from a set")
         if self.weights is not None and len(self.weights) != len(self.items or []):

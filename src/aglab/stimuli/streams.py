@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -17,16 +18,38 @@ def kinds(words: Sequence[Item], no_repeat: str) -> list[Item]:
 
 
 def stream(
-    words: Sequence[Item], counts: Sequence[int], no_repeat: str, pause: str | None, random: np.random.Generator
+    words: Sequence[Item], times: Any, no_repeat: str, pause: str | None, random: np.random.Generator
 ) -> Item:
-    """Each word exactly its count of times, in random order."""
+    """The words in random order. `times` counts all words alike, each word, or each word's followers."""
+    times = times if isinstance(times, list) else [times] * len(words)
+    table = bool(times) and isinstance(times[0], list)
+    if not words or any(len(row) != len(words) for row in [times, *times * table]):
+        raise InputError(f"'times' does not fit the {len(words)} words. Give one number, or one for each word.")
+    counts = [sum(row) for row in times] if table else times
     size = sum(count * (len(word) + bool(pause)) for word, count in zip(words, counts))
     at_most(size, limits.TOKENS, "tokens in the stream", "Lower 'times'.")
-    bag = random.permutation(np.repeat(np.arange(len(words)), counts)).tolist()
-    if no_repeat != "none":
+    bag = _circuit(times, random) if table else random.permutation(np.repeat(np.arange(len(words)), counts)).tolist()
+    if no_repeat != "none" and not table:
         bag = _without_repeats(bag, kinds(words, no_repeat), random)
     spoken = [(*word, pause) for word in words] if pause else words
     return tuple(chain.from_iterable(spoken[word] for word in bag))
+
+
+def _circuit(followers: list[list[int]], random: np.random.Generator) -> list[int]:
+    """An order from the first word that makes every transition its number of times (Hierholzer's method).
+
+    The last transition, back to the first word, is not heard.
+    """
+    unused = [random.permutation(np.repeat(np.arange(len(row)), row)).tolist() for row in followers]
+    path, order = [0], []
+    while path:
+        if unused[path[-1]]:
+            path.append(unused[path[-1]].pop())
+        else:
+            order.append(path.pop())
+    if any(unused) or (np.sum(followers, axis=0) != np.sum(followers, axis=1)).any():
+        raise InputError("no stream has these transitions. Make each word's row and column of 'times' add up alike.")
+    return order[:0:-1]
 
 
 def _without_repeats(bag: list[int], kind: list[Item], random: np.random.Generator) -> list[int]:

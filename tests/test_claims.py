@@ -1,0 +1,112 @@
+"""Every claim holds on made-up results that fit it, and fails on ones that do not."""
+
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from aglab.studies import STUDIES
+from aglab.study import find_study
+
+CLAIMS = {each.id: each for name in STUDIES for each in find_study(name).all_claims()}
+MEASURES = ("error", "correct", "activation", "share", "class_activation")
+
+
+def made_up(value, settings, **columns):
+    """Results in which every measure is `value(row)` and a little noise, as trials and as curves."""
+    random, grid = np.random.default_rng(0), settings | {"subject": range(1, 9)} | columns
+    rows = [dict(zip(grid, each)) for each in product(*grid.values())]
+    values = pl.Series([value(SimpleNamespace(**{k.rpartition(".")[2]: v for k, v in row.items()})) for row in rows], dtype=pl.Float64)
+    noise = 0.002 * np.array([(-1) ** row["subject"] for row in rows]) * random.choice([1, 1.1], len(rows))
+    table = pl.DataFrame(rows).with_columns(**dict.fromkeys(MEASURES, values + noise), diverged=False)
+    training = pl.DataFrame({"condition": "c", "subject": 1, "phase": "p", "error_before": 1.0, "error_after": 0.1})
+    return SimpleNamespace(trials=table, curves=table, training=training)
+
+
+GRID = {"condition": ["ABA", "ABB"], "learner.units": [100, 200], "learner.input_scaling": [0.1, 1.0, 3.0]}
+GRID |= {"learner.learning_rate": [0.01, 0.1, 0.4], "phases.familiarization.epochs": [100, 200]}
+
+
+def marcus(consistent, inconsistent=lambda r: 0.05):
+    return made_up(lambda r: (consistent if r.set == "consistent" else inconsistent)(r), GRID, phase=["original", "extended"], set=["consistent", "inconsistent"])
+
+
+def exposure(accuracy):
+    return made_up(accuracy, GRID, phase=["familiarization"], step=[1, 100], set=["consistent"])
+
+
+def learning(trials, conditions, phases=("training",), sets=("items",), early=lambda r: 0.3, final=lambda r: 0.99):
+    """Curves that jump to their final level after `trials(row)`."""
+    steps = [500, 1000, 2000, 3000, 4000, 5000]
+    return made_up(lambda r: final(r) if r.step >= trials(r) else early(r), {"condition": conditions}, phase=phases, step=steps, set=sets)
+
+
+SPANS = [f"span {n}" for n in range(4)]
+
+
+def distance(trials, **levels):
+    return {"distance": learning(trials, [*SPANS, "all spans", "all but span 3"], sets=SPANS, **levels)}
+
+
+def rules(trials=lambda r: 2000, final=lambda r: 0.99):
+    phases = ["first", "no learning", "then ABA", "then ABB", "from scratch", "input only"]
+    return {"rules": learning(trials, ["ABA", "ABB", "no repetition"], phases, ["new ABA", "new ABB"], early=lambda r: 0.01, final=final)}
+
+
+def categories(inconsistent):
+    return {"categories": learning(lambda r: inconsistent if r.condition == "inconsistent" else 2000, ["same", "different", "inconsistent"])}
+
+
+null, sharp, weak = marcus(lambda r: 0.05), marcus(lambda r: 0.6), marcus(lambda r: 0.08)
+high, low = exposure(lambda r: 0.9), exposure(lambda r: 0.2)
+same_rule = rules(lambda r: 1000 if r.phase == f"then {r.condition}" else 3000)
+other_rule = rules(lambda r: 3000 if r.phase == f"then {r.condition}" else 1000)
+tuned = marcus(lambda r: 0.5 - r.learning_rate / 2 - r.epochs / 1e3 + r.units / 1e3 + r.input_scaling / 50)
+CASES = {
+    "srn-fails": ({"srn": null}, {"srn": sharp}),
+    "test-set-size": ({"esn": marcus(lambda r: 0.3 if r.phase == "extended" else 0.05)}, {"esn": sharp}),
+    "esn-asymmetry": (
+        {"esn": marcus(lambda r: 0.3 if r.condition == "ABB" else 0.0 if (r.input_scaling, r.units) == (3, 100) else 0.05)},
+        {"esn": marcus(lambda r: 0.3 if r.condition == "ABA" else 0.05)},
+    ),
+    "delay-line-discriminates": ({"esn": null, "delay-line": sharp}, {"esn": sharp, "delay-line": null}),
+    "delay-line-inaccurate": ({"delay-line": weak}, {"delay-line": sharp}),
+    "novelty-generalizes": ({"novelty": high}, {"novelty": exposure(lambda r: 0.9 if r.step == 1 or r.units == 100 else 0.2)}),
+    "both-needed": ({"delay-line": weak, "novelty": high, "novelty-esn": low}, {"delay-line": weak, "novelty": high, "novelty-esn": high}),
+    "esn-never-generalizes": ({"novelty-esn": low}, {"novelty-esn": exposure(lambda r: 0.8 if r.input_scaling == 0.1 else 0.1)}),
+    "novelty-discriminates": ({"novelty": sharp}, {"novelty": marcus(lambda r: 0.3 if r.condition == "ABA" else 0.05)}),
+    "ridge-no-better": ({"esn": sharp, "ridge": weak}, {"esn": weak, "ridge": sharp}),
+    "srn-settings": ({"srn": tuned}, {"srn": marcus(lambda r: 0.3 + r.learning_rate / 2 + r.epochs / 1e3 - r.units / 1e3)}),
+    "esn-settings": ({"esn": tuned}, {"esn": null}),
+    "longer-is-slower": (distance(lambda r: 1000 + 1000 * int(r.set[-1])), distance(lambda r: 2000)),
+    "mixed-spans-help": (
+        distance(lambda r: 4000 if r.condition == "span 3" else 2000, early=lambda r: 0.4 if r.condition == "span 3" else 0.3),
+        distance(lambda r: 2000 if r.condition == "span 3" else 4000, early=lambda r: 0.3 if r.condition == "span 3" else 0.4),
+    ),
+    "distance-invariance": (distance(lambda r: 2000), distance(lambda r: 9999 if r.set == "span 3" else 2000)),
+    "transfer-aba": (same_rule, other_rule),
+    "transfer-abb": (same_rule, other_rule),
+    "transfer-beats-untrained": (same_rule, other_rule),
+    "transfer-needs-repetition": (same_rule, rules()),
+    "input-weights-suffice": (rules(), rules(final=lambda r: 0.03 if r.phase == "input only" else 0.99)),
+    "no-transfer-without-learning": (rules(lambda r: 9999 if r.phase == "no learning" else 2000), rules()),
+    "category-cues-item": (categories(4000), categories(1000)),
+    "category-cues-category": (categories(4000), categories(2000)),
+}
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_claim(name):
+    fitting, contrary = CASES[name]
+    assert (CLAIMS[name](fitting).verdict, CLAIMS[name](contrary).verdict) == ("holds", "fails")
+
+
+def test_half_the_evidence_holds_partly():
+    assert CLAIMS["novelty-generalizes"]({"novelty": exposure(lambda r: 0.9 if r.condition == "ABA" else 0.2)}).verdict == "partly"
+
+
+def test_nothing_learned_is_told_apart():
+    assert not CLAIMS["longer-is-slower"](distance(lambda r: 9999)).learned
+    assert CLAIMS["longer-is-slower"](distance(lambda r: 2000)).learned

@@ -1,0 +1,130 @@
+import re
+from collections import Counter
+from itertools import pairwise, product
+
+import pytest
+from helpers import items
+from hypothesis import given
+from hypothesis import strategies as st
+
+import aglab
+from aglab.experiment.design import design_of
+from aglab.stimuli.grammars import Grammar, GrammarSettings
+
+CLASSES = {"A": ["a1", "a2"], "B": ["b1", "b2"], "X": ["x", "y"]}
+REBER = {"transitions": ["0 T 1", "0 P 2", "1 S 1", "1 X 3", "2 T 2", "2 V 4", "3 X 2", "3 S end", "4 P 3", "4 V end"]}
+REBER_REGEX = re.compile(r"TS*XS|(TS*XX|P)T*V(PXT*V)*(V|PS)")
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ({"pattern": "A X A"}, ["a1 x a1", "a1 y a1", "a2 x a2", "a2 y a2"]),
+        ({"pattern": "A[i] 'di' B[i]"}, ["a1 di b1", "a2 di b2"]),
+        ({"pattern": "A[i] B[i + 1]"}, ["a1 b2", "a2 b1"]),
+        ({"pattern": "X[j] X[k]"}, ["x x", "x y", "y x", "y y"]),
+        ({"pattern": "X{2}", "distinct": True}, ["x y", "y x"]),
+        ({"pattern": "'a' X{0, 1} 'b'"}, ["a b", "a x b", "a y b"]),
+        ({"pattern": "'a' X[j]{2}"}, ["a x x", "a y y"]),
+        ({"items": ["na NA1 nan 007"]}, ["na NA1 nan 007"]),
+        ({"items": ["tupiro", "gólabus"], "split": "syllables"}, ["tu pi ro", "gó la bus"]),
+        ({"items": ["ae\u0301aː"], "split": "letters"}, ["a é aː"]),
+        ({"items": ["a1b2"], "split": 2}, ["a1 b2"]),
+        ({"items": ["P1.Q.R2."], "split": "."}, ["P1 Q R2"]),
+    ],
+)
+def test_sets(source, expected):
+    assert items(source, classes=CLASSES) == expected
+
+
+def test_a_huge_pattern_can_be_sampled():
+    first, second = (items({"pattern": "A[i] X{40} B[i]", "sample": 50}, subject, classes=CLASSES) for subject in (1, 2))
+    assert len(set(first)) == 50
+    assert first != second
+    assert all(re.fullmatch(r"a(\d)( [xy]){40} b\1", item) for item in first)
+    shared = [items({"pattern": "X{5}", "sample": 5, "shared": True}, subject, classes=CLASSES) for subject in (1, 2)]
+    assert shared[0] == shared[1]
+
+
+def test_reber_against_a_regular_expression():
+    grammar = Grammar(GrammarSettings(**REBER), str)
+    strings = grammar.strings([3, 8])
+    assert len(strings) == 43
+    assert all(REBER_REGEX.fullmatch("".join(item)) for item in strings)
+    for item in (item for length in range(6) for item in product("TPSXV", repeat=length)):
+        assert (item in grammar) == bool(REBER_REGEX.fullmatch("".join(item))) == (item in strings)
+
+
+def test_context_free_grammars():
+    grammars = {"anbn": {"rules": ["S -> a S b | a b"], "depth": 3}, "mirror": {"rules": ["S -> a S a | b S b | a a | b b"], "depth": 2}}
+    assert items({"grammar": "anbn"}, grammars=grammars) == ["a b", "a a b b", "a a a b b b"]
+    assert set(items({"grammar": "mirror"}, grammars=grammars)) == {"a a", "b b", "a a a a", "a b b a", "b a a b", "b b b b"}
+    assert set(items({"grammar": "anbn", "sample": 99, "replace": True}, grammars=grammars)) == {"a b", "a a b b", "a a a b b b"}
+
+
+@given(st.lists(st.sampled_from("()"), max_size=12))
+def test_membership_in_an_ambiguous_grammar(symbols):
+    depths = [symbols[: n + 1].count("(") - symbols[: n + 1].count(")") for n in range(len(symbols))]
+    balanced = bool(symbols) and min(depths) >= 0 and depths[-1] == 0
+    assert (tuple(symbols) in Grammar(GrammarSettings(rules=["S -> S S | ( S ) | ( )"]), str)) == balanced
+
+
+def test_sampling_follows_the_probabilities():
+    grammars = {"g": {"transitions": ["0 a 1 [0.8]", "0 b 1 [0.2]", "1 c end [1]", "1 d end [3]"]}}
+    counts = Counter(items({"grammar": "g", "sample": 5000, "replace": True}, grammars=grammars))
+    assert {k: n / 5000 for k, n in counts.items()} == pytest.approx({"a c": 0.2, "a d": 0.6, "b c": 0.05, "b d": 0.15}, abs=0.02)
+
+
+def test_foils_are_illegal_and_matched():
+    keys = {"grammars": {"g": REBER}, "stimuli": {"legal": {"grammar": "g", "length": [3, 8]}}}
+    legal, foils = items({"sets": ["legal"]}, **keys), items({"foils": "legal", "grammar": "g", "changes": 2}, **keys)
+    assert [sum(a != b for a, b in zip(x, y, strict=True)) for x, y in zip(legal, foils, strict=True)] == [2] * 43
+    assert not any(REBER_REGEX.fullmatch(foil.replace(" ", "")) for foil in foils)
+
+
+@given(st.lists(st.integers(1, 12), min_size=2, max_size=5), st.integers(1, 50))
+def test_streams_have_exact_counts_and_no_repeats(times, subject):
+    words = [f"w{n} e{n}" for n in range(len(times))]
+    source = {"stream": words, "times": times, "pause": "_"}
+    if 2 * max(times) > sum(times) + 1:
+        with pytest.raises(aglab.InputError, match="must repeat"):
+            items(source, subject)
+        return
+    heard = [word.strip() for word in items(source, subject)[0].split("_")[:-1]]
+    assert Counter(heard) == dict(zip(words, times))
+    assert all(a != b for a, b in pairwise(heard))
+
+
+def test_part_words():
+    found = items({"part_words": "s"}, stimuli={"s": {"stream": ["a b c", "d e f"], "times": 3}})
+    assert sorted(found) == ["b c d", "c d e", "e f a", "f a b"]
+
+
+def test_case_is_a_choice():
+    source = {"items": ["Ke so", "ke so"]}
+    with pytest.raises(aglab.InputError, match=r"'Ke' and 'ke'.*case = \"fold\""):
+        items(source)
+    assert items(source, case="fold") == ["ke so", "ke so"]
+    assert items(source, case="keep") == ["Ke so", "ke so"]
+
+
+def codebook(encoding, text):
+    (cell,) = aglab.Experiment(encoding=encoding, stimuli={"s": {"items": [text]}}, phases=[{"name": "t", "test": "s"}]).cells()
+    book = design_of(cell.procedure).codebook
+    return dict(zip(book.tokens, book.features.tolist())), book
+
+
+def test_plunkett_marchman():
+    codes, book = codebook("plunkett-marchman", "ba ji")
+    assert codes["ba"] == [-1, 1, 1, 1, 1, 1, 1, 1, -1, 1, -1, -1]
+    assert len(codes) == 240
+    assert not book.twins
+
+
+def test_ipa_drops_no_character():
+    codes, book = codebook("ipa", "ga ɡa ka a tʃʰaː")
+    assert codes["ga"] == codes["ɡa"] != codes["a"]
+    assert [unit for unit, g, k in zip(book.units, codes["ga"], codes["ka"]) if g != k] == ["phoneme 1: voi"]
+    assert book.twins == [["ga", "ɡa"]]
+    with pytest.raises(aglab.InputError, match=r"U\+0047.*'Ga'"):
+        codebook("ipa", "Ga po")

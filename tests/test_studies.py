@@ -1,0 +1,69 @@
+"""The shipped studies, end to end."""
+
+import shutil
+
+import polars as pl
+import pytest
+from helpers import cli, small
+
+import aglab
+from aglab.study import find_study
+from aglab.templates import examples
+
+
+@pytest.fixture(scope="module")
+def alhama(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("alhama")
+    done = cli("replicate", "alhama2018", "--quick", "--out", folder)
+    assert done.returncode == 0, done.stderr
+    return folder, done.stdout
+
+
+def test_alhama2018_quick(alhama):
+    folder, printed = alhama
+    claims = pl.read_csv(folder / "claims.csv")
+    assert claims.columns[:5] == ["id", "claim", "paper", "measured", "verdict"]
+    assert "subsample" in printed
+    assert all(name in printed for name in claims["id"])
+    assert all((folder / "figures" / f"figure-{n}.{kind}").stat().st_size for n in (1, 3, 5, 7, 8) for kind in ("svg", "png"))
+    verdicts = dict(claims.select("id", "verdict").rows())
+    assert [verdicts[name] for name in ("novelty-generalizes", "both-needed", "esn-never-generalizes")] == ["holds", "holds", "fails"]
+
+
+def test_the_full_grids_have_the_papers_sizes():
+    sizes = {name: sum(cell.subjects for cell in each.cells()) // 32 for name, each in find_study("alhama2018").experiments({}).items()}
+    assert sizes == {"srn": 160, "esn": 200, "delay-line": 600, "novelty": 600, "novelty-esn": 200, "ridge": 60}
+
+
+def test_willits2013_quick(tmp_path):
+    outcome = aglab.replicate("willits2013", tmp_path, quick=True)
+    verdicts = dict(outcome.table.select("id", "verdict").rows())
+    assert [verdicts[name] for name in ("longer-is-slower", "distance-invariance", "input-weights-suffice")] == ["holds", "holds", "fails"]
+    assert {path.name for path in tmp_path.glob("figures/*.svg")} == {f"figure-{n}.svg" for n in (2, 3, 5, 7)}
+    with pytest.raises(aglab.InputError, match="--quick"):
+        aglab.replicate("willits2013", tmp_path)
+
+
+def test_robustness_of_a_study(tmp_path):
+    table = aglab.robustness("willits2013", tmp_path, quick=True).table
+    assert table.select(pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()).item()
+    assert 0 < table.filter(id="mixed-spans-help")["holds"].item() < table.filter(id="mixed-spans-help")["readings"].item()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
+def test_reports_in_a_browser(alhama, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    reports = [alhama[0] / "report.html", aglab.run(small(), tmp_path / "run").report(), aglab.audit(examples()["reber"], tmp_path / "audit").report]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        for report in reports:
+            for width in (1200, 360):
+                page.set_viewport_size({"width": width, "height": 800})
+                page.goto(report.as_uri())
+                assert page.evaluate("document.documentElement.scrollWidth") <= width
+                assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+                assert page.locator("h2").count() > 1
+    assert {url for url in requests if not url.startswith("data:")} == {report.as_uri() for report in reports}
