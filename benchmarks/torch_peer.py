@@ -31,7 +31,7 @@ def _lstm(p: Problem) -> np.ndarray:
     ours = ("input.gates.weight_ih", "recurrent.gates.weight_hh", "recurrent.gates.bias", "output.weight", "output.bias")
     trained = [lstm.weight_ih_l0, lstm.weight_hh_l0, lstm.bias_ih_l0, out.weight, out.bias]
     for parameter, name in zip(trained, ours):
-        parameter.data = torch.tensor(p.weights[name][0])
+        parameter.data = torch.tensor(p.weights[name][0][tuple(map(slice, parameter.shape))])
     lstm.bias_hh_l0.requires_grad_(False).zero_()
     optimizer, codes = torch.optim.Adam(trained, p.learner.learning_rate, fused=True), torch.tensor(p.codes)
     for item in torch.tensor(p.items[0, 0, np.tile(p.orders[0, 0], p.epochs)]).long():

@@ -64,7 +64,46 @@ high, low = exposure(lambda r: 0.9), exposure(lambda r: 0.2)
 same_rule = rules(lambda r: 1000 if r.phase == f"then {r.condition}" else 3000)
 other_rule = rules(lambda r: 3000 if r.phase == f"then {r.condition}" else 1000)
 tuned = marcus(lambda r: 0.5 - r.learning_rate / 2 - r.epochs / 1e3 + r.units / 1e3 + r.input_scaling / 50)
+
+
+def schedules(gradual):
+    def models(*names):
+        grid = {"condition": ["ABA", "ABB"], "model": names, "schedule": ["gradual", "all at once", "full replacement", "dropout"]}
+        return made_up(lambda r: gradual if r.schedule == "gradual" else 0.5, grid, phase=["test"], set=["held-out"])
+
+    return {"reservoir-schedules": models("delay line"), "network-schedules": models("SRN", "GRU")}
+
+
+def complete(level):
+    grid = {"condition": ["ABA", "ABB"], "route": ["SRN, every position", "other"]}
+    return {"complete": made_up(lambda r: 0.995 if r.route == "other" else level, grid, phase=["test"], set=["held-out"])}
+
+
+def neutral(correct, follows=True, bias=0.0):
+    def error(r):
+        return 1 + bias * (r.set == "ABB") if r.phase == "balanced" else 0.2 if r.phase.endswith(r.set) == follows else 1
+
+    phases = ["balanced", "after ABA", "after ABB", "whole triplets after AAB", "whole triplets after ABB"]
+    results = made_up(error, {"condition": ["episodes"]}, phase=phases, set=["ABA", "ABB", "AAB"])
+    results.trials = results.trials.with_columns(correct=correct)
+    return {"neutral": results}
+
+
+def scorecard(ours, theirs):
+    counts = {"pretrained SRN": ours, "the same SRN, not pretrained": 3, "srn": theirs}
+    rows = [(name, study, n < count) for name, count in counts.items() for study in ("marcus1999", "reber1967") for n in range(3)]
+    return {"scorecard": SimpleNamespace(table=pl.DataFrame(rows, ["learner", "study", "matches"], orient="row"))}
+
+
 CASES = {
+    "gradual-beats-at-once": (schedules(0.8), schedules(0.2)),
+    "gradual-beats-full-replacement": (schedules(0.8), schedules(0.5)),
+    "dropout-suffices": (schedules(0.5), schedules(0.8)),
+    "complete-rule": (complete(0.995), complete(0.98)),
+    "neutral-pretraining": (neutral(0.97), neutral(0.9, follows=False)),
+    "no-prior-preference": (neutral(0.97), neutral(0.97, bias=1.0)),
+    "preference-reverses": (neutral(0.97), neutral(0.97, follows=False)),
+    "better-model-of-people": (scorecard(2, 1), scorecard(2, 2)),
     "srn-fails": ({"srn": null}, {"srn": sharp}),
     "test-set-size": ({"esn": marcus(lambda r: 0.3 if r.phase == "extended" else 0.05)}, {"esn": sharp}),
     "esn-asymmetry": (

@@ -67,3 +67,19 @@ def test_reports_in_a_browser(alhama, tmp_path):
                 assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
                 assert page.locator("h2").count() > 1
     assert {url for url in requests if not url.startswith("data:")} == {report.as_uri() for report in reports}
+
+
+def test_identity_rules_quick(tmp_path):
+    verdicts = dict(aglab.replicate("identity-rules", tmp_path, quick=True).table.select("id", "verdict").rows())
+    assert (verdicts["complete-rule"], verdicts["dropout-suffices"]) == ("holds", "fails")
+
+
+def test_pretraining_holds_no_test_syllable_and_none_of_marcuss():
+    experiment = find_study("identity-rules").experiments({})["neutral"].changed({"conditions": "default"})
+
+    def syllables(**keys):
+        table = aglab.list_stimuli(experiment, **keys)
+        return set(" ".join(table.filter(~pl.col("set").str.starts_with("any") | bool(keys))["item"]).split())
+
+    kept_out, pretrained = syllables() | {"ba", "po", "ko", "ga"}, syllables(phase="pretraining") | syllables(phase="consolidation")
+    assert (len(kept_out), len(pretrained), kept_out & pretrained) == (32, 208, set())

@@ -8,7 +8,9 @@ import polars as pl
 from aglab.claims import needs
 from aglab.outcome import Outcome, default_folder
 from aglab.outputs import claim, write_table
+from aglab.results import Results
 from aglab.running import Place, Where, run_all
+from aglab.scoreboard import benchmark
 from aglab.study import find_study
 from aglab.sweeps.plan import Plan
 
@@ -20,11 +22,14 @@ def replicate(name: str, out: Place | None = None, *, quick: bool = False, **whe
     study, folder = find_study(name), Path(out or default_folder(name, quick and "quick"))
     experiments = study.experiments(study.quick if quick else {})
     plans = {folder / "experiments" / key: Plan(experiment) for key, experiment in experiments.items()}
-    with claim(folder, f"replicate {name}{' --quick' * quick}", ("claims.csv", "figures", "report.html", "experiments")):
+    with claim(folder, f"replicate {name}{' --quick' * quick}", ("claims.csv", "figures", "report.html", "experiments", "benchmark")):
         results = dict(zip(experiments, run_all(plans, **where)))
         notices = [f"Quick run, on a subsample: {study.quick_note}"] * quick
         notices += [f"{key}: {notice}" for key, each in results.items() for notice in each.notices()]
-        judged = [(each, evidence) for each in study.all_claims() if (evidence := each(results))]
+        inputs: dict[str, Results | Outcome] = dict(results)
+        if entrants := study.quick_entrants if quick else study.entrants:
+            inputs["scorecard"] = benchmark(entrants, folder / "benchmark", quick=quick, **where)
+        judged = [(each, evidence) for each in study.all_claims() if (evidence := each(inputs))]
         table = pl.DataFrame([
             {"id": each.id, "claim": each.statement, "paper": each.paper, "measured": evidence.measured}
             | {"verdict": evidence.verdict, "source": each.source, "test": each.test}
@@ -43,7 +48,7 @@ def replicate(name: str, out: Place | None = None, *, quick: bool = False, **whe
             page.card(each.statement, evidence.verdict, facts | {"Test": each.test})
         page.heading("Figures")
         for key, draw in study.all_figures().items():
-            page.figure(key, draw(*(results[each] for each in needs(draw))), " ".join((draw.__doc__ or "").split()))
+            page.figure(key, draw(*(inputs[each] for each in needs(draw))), " ".join((draw.__doc__ or "").split()))
         page.heading("Readings taken")
         page.table(pl.DataFrame({"Open point": list(study.readings), "Reading": list(study.readings.values())}))
         page.table(pl.DataFrame({"Experiment": list(results), "Size": [each.overview() for each in results.values()]}))

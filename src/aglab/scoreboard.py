@@ -68,7 +68,7 @@ def _entrant(given: Any) -> tuple[str, Experiment]:
         settings = Experiment.from_file(given)
         if "kind" in settings.table:  # a bare [learner] table
             settings.table = {"learner": settings.table}
-        name = Path(given).stem
+        name = str(settings.table.get("title") or Path(given).stem)
     else:
         table = {"kind": given} if isinstance(given, str) else given
         settings = Experiment(**table) if isinstance(table, Mapping) and "learner" in table else Experiment(learner=table)

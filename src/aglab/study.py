@@ -32,6 +32,8 @@ class Study:
     robustness: Changes = field(default_factory=dict)
     robustness_note: str = ""
     most_readings: int = 2000
+    entrants: tuple[str | Path, ...] = ()  # learners for the human benchmark, which claims know as `scorecard`
+    quick_entrants: tuple[str | Path, ...] = ()
 
     def all_claims(self) -> list[Claim]:
         return [each for each in vars(self.claims).values() if isinstance(each, Claim)]
@@ -40,7 +42,7 @@ class Study:
         return {name.replace("_", "-"): each for name, each in vars(self.figures).items() if name.startswith("figure_")}
 
     def experiments(self, changes: Changes) -> dict[str, Experiment]:
-        names = dict.fromkeys(name for claim in self.all_claims() for name in claim.experiments)
+        names = dict.fromkeys(name for claim in self.all_claims() for name in claim.experiments if name != "scorecard")
         return {name: Experiment.from_file(self.folder / f"{name}.toml").changed(changes.get(name, {})) for name in names}
 
 

@@ -186,7 +186,7 @@ def _plain(value: Any, depth: int = 0, key: str = "") -> Any:
             entry = {} if each is None else nest(name, each) if dotted else {str(name): each}
             for head, rest in entry.items():
                 rest = _plain(rest, depth + 1, head)
-                table[head] = override(table[head], rest, ("sweep",)) if head in table else rest
+                table[head] = override(table[head], rest, ("conditions", "")) if head in table else rest
         return table
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()

@@ -8,6 +8,7 @@ from aglab import limits
 from aglab.errors import InputError, unknown
 
 DEFAULT = "default"  # as a value, it removes the key
+_LEVEL_DEPTH = {"conditions": 1, "sweep": 2, "alternatives": 2}
 _SOURCES = {"pattern", "items", "file", "stream", "part_words", "foils", "sets"}
 
 
@@ -25,7 +26,8 @@ def override(base: Any, changes: Any, path: tuple[str, ...] = ()) -> Any:
         base = {"kind": base}
     merged = dict(base) if isinstance(base, Mapping) and not _replaces(base, changes, path) else {}
     for key, value in changes.items():
-        if path[:1] in (("conditions",), ("sweep",), ("alternatives",)) or value != DEFAULT:
+        stored = len(path) > _LEVEL_DEPTH.get(path[0] if path else "", len(path))  # it is to act later, in a cell
+        if stored or value != DEFAULT:
             merged[key] = override(merged.get(key), value, (*path, key))
         else:
             merged.pop(key, None)

@@ -76,5 +76,10 @@ class Deep(Learner):
         return cohort.states(self, weights, task, items, carry)
 
     def maps(self, weights: Weights, task: Task) -> Weights:
-        matrices = {name: array for name, array in weights.items() if name.endswith(("weight", "_ih", "_hh"))}
-        return {name: np.swapaxes(array, 1, 2) for name, array in matrices.items() if "/" not in name and array.ndim == 3}
+        matrices = {}
+        for name, array in weights.items():
+            if name.endswith(("weight", "_ih", "_hh")):
+                group = name.partition(".")[0]
+                inputs, outputs = (task.inputs if group == "input" else None), (task.outputs if group == "output" else None)
+                matrices[name] = np.swapaxes(array[:, :outputs, :inputs], 1, 2)
+        return matrices

@@ -1,4 +1,7 @@
-"""Recurrent cells. `state, hidden = cell(x, state)`, where a cleared state is `cell.size` zeros."""
+"""Recurrent cells. `state, hidden = cell(x, state)`, where a cleared state is `cell.size` zeros.
+
+They give only the shapes and the equations: cohort.py draws the weights from each subject's own streams.
+"""
 
 import equinox as eqx
 import jax
@@ -39,11 +42,11 @@ class _Block(eqx.Module):
     distance: Array  # heads x span: a learned preference for each distance into the past
 
     def __init__(self, units: int, heads: int, span: int, key: Array) -> None:
-        keys = jax.random.split(key, 4)
+        keys = jax.random.split(key, 3)
         self.project = eqx.nn.Linear(units, 3 * units, use_bias=False, key=keys[0])
         self.merge = eqx.nn.Linear(units, units, key=keys[1])
         self.feed_forward = eqx.nn.MLP(units, units, 2 * units, 1, key=keys[2])
-        self.distance = jax.random.normal(keys[3], (heads, span))
+        self.distance = jnp.zeros((heads, span))
 
     def __call__(self, x: Array, past: Array) -> tuple[Array, Array]:
         """A row of `past` holds an earlier token's key and value, then a 1 if there was such a token."""

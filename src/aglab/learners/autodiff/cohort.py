@@ -17,6 +17,7 @@ from aglab.learners.autodiff.network import Network, network_for
 from aglab.learners.autodiff.windows import window_size, windows_of
 from aglab.learners.deep import Deep
 from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
+from aglab.learners.recurrent import uniform
 
 _TEAM = 8 if jax.default_backend() == "cpu" else 64
 _WINDOWS, _STEPS = 128, 64  # in one compiled call, when training and when predicting
@@ -31,19 +32,24 @@ def _teams(keys: Sequence[int]) -> Iterator[tuple[list[int], NDArray]]:
 
 
 def _network(learner: Deep, task: Task) -> Network:
-    return network_for(learner, task.inputs, task.outputs, task.output)
+    """Inputs and outputs are padded, so that similar vocabularies share one compilation."""
+    return network_for(learner, task.padded_codes.shape[2], task.padded_targets.shape[2], task.output)
 
 
-def _tables(task: Task, team: NDArray) -> tuple[NDArray, NDArray]:
+def _tables(task: Task, team: NDArray) -> tuple[NDArray, ...]:
     if task.localist and task.inputs == task.tokens:
         return np.zeros((_TEAM, 0), np.float32), np.zeros((_TEAM, 0), np.float32)
-    return task.codes[team], task.targets[team]
+    rows = [(0, 0), (0, -task.tokens % 64), (0, 0)]
+    return tuple(np.pad(table[team], rows) for table in (task.padded_codes, task.padded_targets))
 
 
 def start(learner: Deep, task: Task, random: Random) -> Weights:
-    network, seeds = _network(learner, task), np.array([each.integers(2**31) for each in random("all")], np.int32)
-    drawn = [(len(own), network.initial(seeds[team])) for own, team in _teams([0] * task.subjects)]
-    weights = {name: np.concatenate([np.asarray(each[name])[:n] for n, each in drawn]) for name in network.names}
+    """Weights are uniform within 1 / sqrt(units), and a Transformer's preferences for distances within 1."""
+    network = _network(learner, task)
+    weights = {
+        name: uniform(random, name, 1.0 if name.endswith("distance") else learner.units**-0.5, shape, shape)
+        for name, shape in network.shapes.items()
+    }
     if learner.optimizer == "adam":
         weights |= {f"{name}/{moment}": np.zeros_like(weights[name]) for name in network.names for moment in ("mu", "nu")}
         weights["updates"] = np.zeros(task.subjects, np.int32)
@@ -96,7 +102,7 @@ def train(learner: Deep, weights: Weights, task: Task, lesson: Lesson) -> Iterat
             for own, stream in zip(windows, streams if learner.dropout else ()):
                 own[:, 4, 0] = stream.random(len(own)) * 2**31
             for team in teams:
-                team.learn(windows, rates, task.softmax_groups[:, : task.outputs])
+                team.learn(windows, rates, task.softmax_groups)
                 team.write(weights, task.reset)
             done = stop
         yield weights
@@ -122,5 +128,5 @@ def outputs(weights: Weights, task: Task, subject: int, hidden: NDArray) -> NDAr
     """In float64, so that a row's float32 result does not depend on the rows beside it."""
     z = hidden.astype(float) @ weights["output.weight"][subject].T + weights["output.bias"][subject]
     if task.output == "softmax":
-        return np.hstack([softmax(z[:, group[: task.outputs] > 0], axis=1) for group in task.softmax_groups])
-    return {"tanh": np.tanh, "logistic": expit, "linear": np.asarray}[task.output](z)
+        return np.hstack([softmax(z[:, group > 0], axis=1) for group in task.softmax_groups])
+    return {"tanh": np.tanh, "logistic": expit, "linear": np.asarray}[task.output](z[:, : task.outputs])

@@ -22,18 +22,15 @@ class Network:
         arrays, self._static = eqx.partition(shapes, lambda leaf: isinstance(leaf, jax.ShapeDtypeStruct))
         leaves, self._structure = jax.tree.flatten_with_path(arrays)
         self.names = [_name(jax.tree_util.keystr(path, simple=True, separator=".")) for path, _ in leaves]
+        self.shapes = {name: leaf.shape for name, (_, leaf) in zip(self.names, leaves)}
         self.state_size = shapes[0].size
         self.optimizer = optax.scale_by_adam() if learner.optimizer == "adam" else optax.identity()
-        self.initial = jax.jit(jax.vmap(self._initial))
         self.learn = jax.jit(jax.vmap(self._learn, in_axes=(0, 0, 0, 0, 0, 0, None, None, None)), donate_argnums=(0, 1))
         self.run = jax.jit(jax.vmap(self._run))
 
     def _build(self, key: Array) -> tuple[Any, eqx.nn.Linear]:
         first, second = jax.random.split(key)
         return self._learner.cell(self._inputs, first), eqx.nn.Linear(self._learner.units, self._outputs, key=second)
-
-    def _initial(self, seed: Array) -> Parameters:
-        return dict(zip(self.names, jax.tree.leaves(eqx.filter(self._build(jax.random.key(seed)), eqx.is_array))))
 
     def _layers(self, parameters: Parameters) -> Any:
         return eqx.combine(self._structure.unflatten([parameters[name] for name in self.names]), self._static)
@@ -64,7 +61,7 @@ class Network:
         if self._output == "softmax":
             losses = sum(-jnp.where(each > 0, targets * jax.nn.log_softmax(z, where=each > 0), 0) for each in groups)
         else:
-            losses = (_SQUASH[self._output](z) - targets) ** 2 / 2
+            losses = (_SQUASH[self._output](z) - targets) ** 2 / 2 * groups[0]
         return (losses * window[3, :, None]).sum(), state
 
     def _learn(

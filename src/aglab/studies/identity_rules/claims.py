@@ -1,0 +1,150 @@
+"""Four questions past Alhama & Zuidema (2018), as claims. Accuracy is on held-out syllables, among all 240."""
+
+import polars as pl
+
+from aglab.analysis.measures import discrimination
+from aglab.claims import Estimate, Evidence, claim, difference, mean_of
+from aglab.outcome import Outcome
+from aglab.results import Results
+
+GRAMMARS = ("ABA", "ABB")
+COMPLETE_ROUTE, NEUTRAL_ROUTE = "SRN, every position", "episodes"
+BEST, CONTROL = "pretrained SRN", "the same SRN, not pretrained"
+CHOSEN_ON = ["aslin1998", "frost2016", "gomez2002", "marcus1999", "onnis2003", "pena2002", "saffran1996"]
+
+
+def _against(reservoirs: Results, networks: Results, first: str, second: str) -> tuple[dict[str, Estimate], str]:
+    """For each model, one schedule's accuracy minus another's, over both grammars."""
+    models = pl.concat([reservoirs.trials, networks.trials]).partition_by("model", as_dict=True)
+    gaps = {key[0]: difference(t.filter(schedule=first), t.filter(schedule=second), "correct") for key, t in models.items()}
+    return gaps, f"{first.capitalize()} minus {second}: " + ", ".join(f"{name} {gap:+.2f}" for name, gap in gaps.items()) + "."
+
+
+def _better(reservoirs: Results, networks: Results, second: str) -> Evidence:
+    gaps, measured = _against(reservoirs, networks, "gradual", second)
+    return Evidence([gap.above(0) for gap in gaps.values()], measured, gaps["delay line"])
+
+
+@claim(
+    "Gradual novelty beats hearing the same syllables all at once.",
+    source="question 1; Alhama & Zuidema, sections 6 and 8.5",
+    paper="It is the arrangement of the data, not its amount, that helps generalization.",
+    quantity="Delay line's gain",
+)
+def gradual_beats_at_once(reservoir_schedules: Results, network_schedules: Results) -> Evidence:
+    """At equal numbers of updates, accuracy is significantly higher, for each of five models."""
+    return _better(reservoir_schedules, network_schedules, "all at once")
+
+
+@claim(
+    "Gradual novelty beats replacing all the syllables in each iteration.",
+    source="question 1; Alhama & Zuidema, section 6",
+    paper="Novelty should come in small doses.",
+    quantity="Delay line's gain",
+)
+def gradual_beats_full_replacement(reservoir_schedules: Results, network_schedules: Results) -> Evidence:
+    """At equal numbers of updates, accuracy is significantly higher, for each of five models."""
+    return _better(reservoir_schedules, network_schedules, "full replacement")
+
+
+@claim(
+    "Dropout does what novelty does.",
+    source="question 1; Alhama & Zuidema, section 8.4",
+    paper="The two achieve a similar effect.",
+    quantity="Delay line's gain from novelty",
+)
+def dropout_suffices(reservoir_schedules: Results, network_schedules: Results) -> Evidence:
+    """For each of five models, dropout of half the hidden units on the fixed syllables is not significantly worse."""
+    gaps, measured = _against(reservoir_schedules, network_schedules, "gradual", "dropout")
+    return Evidence([not gap.above(0) for gap in gaps.values()], measured, gaps["delay line"])
+
+
+def _by_route(trials: pl.DataFrame, column: str) -> tuple[dict[str, list[Estimate]], str]:
+    routes = trials.partition_by(column, as_dict=True)
+    found = {key[0]: [mean_of(t.filter(grammar=g), "correct") for g in GRAMMARS] for key, t in routes.items()}
+    return found, " ".join(f"{name}: ABA {aba:.3f}, ABB {abb:.3f}." for name, (aba, abb) in found.items())
+
+
+@claim(
+    "One network at one setting learns either rule completely, trained on every position.",
+    source="question 2",
+    paper="Target: 0.99 on both ABA and ABB.",
+    quantity="Accuracy on ABB",
+)
+def complete_rule(complete: Results) -> Evidence:
+    """The SRN's mean accuracy is at least 0.99 in each grammar. The route was chosen beforehand."""
+    found, measured = _by_route(complete.trials.with_columns(grammar="condition"), "route")
+    return Evidence([each.reaches(0.99) for each in found[COMPLETE_ROUTE]], measured, found[COMPLETE_ROUTE][1])
+
+
+def heard_rule(neutral: Results) -> pl.DataFrame:
+    """Trials on the rule that the copy heard, with that rule as `grammar`."""
+    trials = neutral.trials.filter(pl.col("phase") == "after " + pl.col("set"))
+    return trials.with_columns(grammar="set")
+
+
+def _preference(table: pl.DataFrame, first: str, second: str) -> Estimate:
+    return mean_of(discrimination(table.filter(condition=NEUTRAL_ROUTE), first, second), "discrimination")
+
+
+@claim(
+    "After pre-training that favours no rule, 48 triplets teach either one.",
+    source="question 3",
+    paper="Target: 0.95 for whichever rule the copy heard, and AAB told from ABB.",
+    quantity="Accuracy on ABA",
+)
+def neutral_pretraining(neutral: Results) -> Evidence:
+    """By the route chosen beforehand, episodes: mean accuracy is at least 0.95 after ABA and after ABB; and over whole
+    triplets, AAB has significantly lower error than ABB after AAB, and higher after ABB."""
+    found, measured = _by_route(heard_rule(neutral), "condition")
+    aab, abb = (_preference(neutral.trials.filter(phase=f"whole triplets after {a}"), a, b) for a, b in [("AAB", "ABB"), ("ABB", "AAB")])
+    parts = [*(each.reaches(0.95) for each in found[NEUTRAL_ROUTE]), aab.above(0) and abb.above(0)]
+    return Evidence(parts, f"{measured} Preference for the rule heard: AAB over ABB {aab}, ABB over AAB {abb}.", found[NEUTRAL_ROUTE][0])
+
+
+@claim(
+    "Before familiarization, the pre-trained network prefers neither rule.",
+    source="a control for question 3",
+    paper="No preference.",
+    quantity="Preference for ABA",
+)
+def no_prior_preference(neutral: Results) -> Evidence:
+    """While it hears a balanced mix, the interval of its discrimination index for ABA over ABB lies within 0.15 of zero."""
+    preference = _preference(neutral.curves.filter(phase="balanced"), *GRAMMARS)
+    return Evidence([preference.above(-0.15) and preference.below(0.15)], f"Preference for ABA: {preference:+.2f}.", preference)
+
+
+@claim(
+    "The opposite familiarization reverses the preference.",
+    source="a control for question 3",
+    paper="Each copy prefers the rule that it heard.",
+    quantity="Preference for ABA after ABA",
+)
+def preference_reverses(neutral: Results) -> Evidence:
+    """The discrimination index for ABA over ABB is significantly positive after ABA, and negative after ABB."""
+    aba, abb = (_preference(neutral.trials.filter(phase=f"after {rule}"), *GRAMMARS) for rule in GRAMMARS)
+    return Evidence([aba.above(0), abb.below(0)], f"Preference for ABA: {aba:+.2f} after ABA, {abb:+.2f} after ABB.", aba)
+
+
+def matched(scorecard: Outcome) -> pl.DataFrame:
+    """Findings matched by each learner, on the studies used to choose the setting and on the others."""
+    chosen, matches = pl.col("study").is_in(CHOSEN_ON), pl.col("matches")
+    return scorecard.table.group_by("learner", maintain_order=True).agg(
+        chosen=(matches & chosen).sum(), held_out=(matches & ~chosen).sum(), total=matches.sum(), of=pl.len(), of_held_out=(~chosen).sum()
+    )  # fmt: skip
+
+
+@claim(
+    "The pre-trained network matches more human findings than any built-in learner.",
+    source="question 4",
+    paper="Target: more than any other; in the long run 90%.",
+    quantity="Findings matched",
+)
+def better_model_of_people(scorecard: Outcome) -> Evidence:
+    """It matches more than every built-in learner at its defaults: over all studies, and over the half that played
+    no part in choosing its setting."""
+    table = matched(scorecard)
+    (best,), others = table.filter(learner=BEST).to_dicts(), table.filter(~pl.col("learner").is_in([BEST, CONTROL]))
+    counts = "; ".join(f"{row['learner']} {row['total']} ({row['held_out']})" for row in table.to_dicts())
+    measured = f"Of {best['of']} findings (of the {best['of_held_out']} held out): {counts}."
+    return Evidence([(best[name] > others[name]).all() for name in ("total", "held_out")], measured, Estimate(best["total"]))

@@ -1,0 +1,59 @@
+"""The figures of the identity-rules study."""
+
+import polars as pl
+from matplotlib.figure import Figure
+
+from aglab.analysis.summaries import summarize
+from aglab.outcome import Outcome
+from aglab.report.plots import set_means
+from aglab.report.style import COLORS, GREY, legend, panels
+from aglab.results import Results
+from aglab.studies.identity_rules.claims import GRAMMARS, heard_rule, matched
+
+
+def _accuracies(trials: pl.DataFrame, rows: str, grammar: str) -> pl.DataFrame:
+    """A summary with a row of the plot for each level of `rows`, and a point for each grammar."""
+    own = trials.select(rows, pl.exclude(rows, *trials.columns[: trials.columns.index("subject")], "phase", "set"), phase=pl.lit(""), set=grammar)
+    return summarize([own])
+
+
+def figure_schedules(reservoir_schedules: Results, network_schedules: Results) -> Figure:
+    """Question 1. Accuracy on held-out triplets under seven schedules with equal numbers of updates; 95% intervals."""
+    models = pl.concat([reservoir_schedules.trials, network_schedules.trials]).partition_by("model", as_dict=True)
+    figure, every = panels(1, len(models), 8.5, 3.3, sharey=True, sharex=True)
+    for axes, ((model,), trials) in zip(every, models.items()):
+        set_means(_accuracies(trials, "schedule", "condition"), "correct", axes).set(title=model, xlim=(-0.08, 1.08), xticks=[0, 0.5, 1])
+        axes.grid(axis="y", color="#eeeeee")
+        if axes is not every[-1] and (box := axes.get_legend()):
+            box.remove()
+    return figure
+
+
+def _routes(summary: pl.DataFrame, target: float) -> Figure:
+    figure, (axes,) = panels(height=2.4)
+    set_means(summary, "correct", axes).set(xlim=(0, 1.03))
+    axes.axvline(target, color=GREY, linestyle=":", linewidth=1)
+    return figure
+
+
+def figure_complete(complete: Results) -> Figure:
+    """Question 2. Accuracy on all 380 held-out triplets by three routes. The dotted line is the target."""
+    return _routes(_accuracies(complete.trials, "route", "condition"), 0.99)
+
+
+def figure_neutral(neutral: Results) -> Figure:
+    """Question 3. Accuracy on the rule that a copy heard in 48 triplets, by route. The dotted line is the target."""
+    return _routes(_accuracies(heard_rule(neutral).filter(pl.col("set").is_in(GRAMMARS)), "condition", "set"), 0.95)
+
+
+def figure_people(scorecard: Outcome) -> Figure:
+    """Question 4. Human findings matched. The built-in learners are at their defaults, with localist codes."""
+    figure, (axes,) = panels(height=3.4)
+    table = matched(scorecard)
+    chosen = axes.barh(table["learner"], table["chosen"], color=COLORS[0])
+    held_out = axes.barh(table["learner"], table["held_out"], left=table["chosen"], color=COLORS[4], hatch="//", edgecolor="white", linewidth=0)
+    axes.bar_label(held_out, table["total"].to_list(), padding=3, fontsize=9)
+    axes.set(xlim=(0, table["of"][0]), xlabel=f"Findings matched, of {table['of'][0]}")
+    axes.invert_yaxis()
+    legend(axes, [chosen, held_out], ["studies used to choose", "held-out studies"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    return figure
