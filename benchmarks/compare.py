@@ -16,7 +16,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "XLA_FLAGS": "--xla_cpu_max_isa=AVX2", "OPENBLAS_CORETYPE": "Haswell"}
+_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 
 def best(function: Callable[[], object], repeats: int = 4) -> tuple[float, float]:
@@ -40,7 +45,9 @@ def limit(problem: object) -> float:
     if hasattr(learner, "leak_rate"):
         return 1e9 * per_madd * (20 if problem.reset else 144) * outputs  # the dual form
     recurrent = learner.units**2 * (steps - problem.reset) / steps * (1 if "b" in problem.weights else 4)
-    madds = recurrent * (2 if learner.backprop_steps == 1 else 3) + learner.units * outputs * (3 if problem.softmax else 5)
+    madds = recurrent * (2 if learner.backprop_steps == 1 else 3) + learner.units * outputs * (
+        3 if problem.softmax else 5
+    )
     return 1e9 * max(madds * per_madd, recurrent * per_read * (learner.units > 110))
 
 
@@ -70,7 +77,11 @@ def measure(name: str, program: str) -> dict[str, float]:
     for size, train in peer.variants(problem):
         seconds, first = best(train, 3)
         timings.append((1e9 * seconds / problem.updates * problem.items.shape[1] / size, first))
-    return {"ns": min(timings)[0], "first": min(timings)[1], "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
+    return {
+        "ns": min(timings)[0],
+        "first": min(timings)[1],
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+    }
 
 
 def main() -> None:
@@ -86,7 +97,9 @@ def main() -> None:
         return
     from workloads import SHAPES, TARGETS
 
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")} | (_AVX2 if options.avx2 else {})
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")} | (
+        _AVX2 if options.avx2 else {}
+    )
 
     def run(name: str, program: str) -> dict[str, float]:
         command = [sys.executable, str(Path(__file__)), name, "--measure", program]
@@ -99,8 +112,15 @@ def main() -> None:
             ours = run(name, "aglab")
             for program in ("aglab", *(peer for peer in workload.peers if peer == "jax" or not options.avx2)):
                 found = ours if program == "aglab" else run(name, program)
-                title, ratio, share = (name, "", f"{ours['limit'] / ours['ns']:.0%}") if found is ours else ("", f"{found['ns'] / ours['ns']:.1f}x", "")
-                print(f"| {title} | {program} | {found['ns']:,.0f} | {ratio} | {found['memory'] / 1024:,.0f} | {found['first']:.1f} | {share} |", flush=True)
+                title, ratio, share = (
+                    (name, "", f"{ours['limit'] / ours['ns']:.0%}")
+                    if found is ours
+                    else ("", f"{found['ns'] / ours['ns']:.1f}x", "")
+                )
+                print(
+                    f"| {title} | {program} | {found['ns']:,.0f} | {ratio} | {found['memory'] / 1024:,.0f} | {found['first']:.1f} | {share} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

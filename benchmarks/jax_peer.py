@@ -53,7 +53,9 @@ def _srn(p: Problem, unroll: int, w: dict, items: Any, orders: Any) -> Any:
         drives = (w["input"][item[:-1]] if p.softmax else codes[item[:-1]] @ w["input"]) + w["b"]
         first = jax.nn.sigmoid(drives[0] if h is None else drives[0] + h @ w["recurrent"])
         step = lambda h, drive: (jax.nn.sigmoid(drive + h @ w["recurrent"]),) * 2  # noqa: E731
-        last, rest = jax.lax.scan(step, first, drives[1:], unroll=len(drives) < 8) if len(drives) > 1 else (first, drives[1:])
+        last, rest = (
+            jax.lax.scan(step, first, drives[1:], unroll=len(drives) < 8) if len(drives) > 1 else (first, drives[1:])
+        )
         z, targets = jnp.vstack([first, rest]) @ w["output"] + w["c"], codes[item[1:]]
         return -(jax.nn.log_softmax(z) * targets).sum() if p.softmax else ((jnp.tanh(z) - targets) ** 2).sum() / 2, last
 
@@ -87,6 +89,8 @@ def variants(p: Problem) -> Iterator[tuple[int, Callable[[], np.ndarray]]]:
         if size <= subjects:
             one = partial(model, p, unroll)
             pick = 0 if size == 1 else slice(size)
-            arguments = jax.device_put(({n: a[pick] for n, a in p.weights.items()}, p.items[:, pick], p.orders[:, pick]))
+            arguments = jax.device_put(
+                ({n: a[pick] for n, a in p.weights.items()}, p.items[:, pick], p.orders[:, pick])
+            )
             train = jax.jit(one if size == 1 else jax.vmap(one, in_axes=(0, 1, 1)))
             yield size, lambda f=train, a=arguments, n=size: np.asarray(f(*a)).reshape(n, *p.trained.shape[1:])  # type: ignore[misc]

@@ -35,7 +35,10 @@ def problem_of(experiment: aglab.Experiment) -> Problem:
     weights = {name: np.array(array) for name, array in raw.items()}
     if "output" in raw:
         weights = {name: np.array(array) for name, array in learner.maps(raw, task).items()}
-        weights |= {"b": raw["recurrent.bias"][:, : weights["input"].shape[2]], "c": raw["output.bias"][:, : task.outputs]}
+        weights |= {
+            "b": raw["recurrent.bias"][:, : weights["input"].shape[2]],
+            "c": raw["output.bias"][:, : task.outputs],
+        }
     items, orders = [], []
     for table, lists in session.materials.iterations(phase):
         parts = list(lists)

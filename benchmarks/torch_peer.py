@@ -28,7 +28,13 @@ def _srn(p: Problem) -> np.ndarray:
 
 def _lstm(p: Problem) -> np.ndarray:
     lstm, out = torch.nn.LSTM(len(p.codes), p.learner.units), torch.nn.Linear(p.learner.units, len(p.codes))
-    ours = ("input.gates.weight_ih", "recurrent.gates.weight_hh", "recurrent.gates.bias", "output.weight", "output.bias")
+    ours = (
+        "input.gates.weight_ih",
+        "recurrent.gates.weight_hh",
+        "recurrent.gates.bias",
+        "output.weight",
+        "output.bias",
+    )
     trained = [lstm.weight_ih_l0, lstm.weight_hh_l0, lstm.bias_ih_l0, out.weight, out.bias]
     for parameter, name in zip(trained, ours):
         parameter.data = torch.tensor(p.weights[name][0][tuple(map(slice, parameter.shape))])

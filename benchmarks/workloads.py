@@ -53,7 +53,9 @@ TARGETS = {
     "Elman SRN, 128 units": _elman(128, ("jax", "torch")),
     "Elman SRN, 200 units": _elman(200, ("jax", "torch")),
     "SRN, 25 units, 5-token items": _spans(("jax", "torch")),
-    "LSTM, 32 units, 30 subjects": Workload(_SPANS, {"learner": {"kind": "lstm"}, "subjects": 30, **_train(epochs=20)}, ("torch",)),
+    "LSTM, 32 units, 30 subjects": Workload(
+        _SPANS, {"learner": {"kind": "lstm"}, "subjects": 30, **_train(epochs=20)}, ("torch",)
+    ),
 }
 _LONG = {"stimuli.heard": {"pattern": "A[i] X{28} B[i]", "sample": 16}, **_train(epochs=20)}
 _FEWER = {"phases.train.novelty.iterations": 20}

@@ -36,7 +36,9 @@ class TorchRNN(aglab.Learner):
             for subject, tokens, marked in part:
                 logits = self.logits(nets[subject], task, subject, tokens, marked)
                 optimizers[subject].zero_grad()
-                torch.nn.functional.cross_entropy(logits, torch.tensor(tokens[marked]).long(), reduction="sum").backward()
+                torch.nn.functional.cross_entropy(
+                    logits, torch.tensor(tokens[marked]).long(), reduction="sum"
+                ).backward()
                 optimizers[subject].step()
             yield weights
 

@@ -62,5 +62,11 @@ def command(*arguments):
 
 def cli(*arguments, cwd=None, **environment):
     return subprocess.run(
-        command(*arguments), cwd=cwd, env=os.environ | environment, capture_output=True, encoding="utf-8", timeout=300, check=False
+        command(*arguments),
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        check=False,
     )

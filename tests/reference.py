@@ -26,7 +26,10 @@ class Case:
 
     def weights(self, s):
         raw, n = self.session.state.weights, self.learner.units
-        found = self.learner.maps(raw, self.task) | {"b": raw["recurrent.bias"][:, :n], "c": raw["output.bias"][:, : self.task.outputs]}
+        found = self.learner.maps(raw, self.task) | {
+            "b": raw["recurrent.bias"][:, :n],
+            "c": raw["output.bias"][:, : self.task.outputs],
+        }
         return {name: np.array(array[s], float) for name, array in found.items()}
 
     def trials(self, s):

@@ -14,7 +14,11 @@ def test_voicing_confounds_marcus_experiment_1_and_not_2(tmp_path):
 
 
 def test_cues_by_hand(tmp_path):
-    changes = {"stimuli.good.items": ["a b c", "a b d"], "stimuli.bad.items": ["b c a a"], "stimuli.old": {"items": ["a b c"]}}
+    changes = {
+        "stimuli.good.items": ["a b c", "a b d"],
+        "stimuli.bad.items": ["b c a a"],
+        "stimuli.old": {"items": ["a b c"]},
+    }
     outcome = aglab.audit(small(**changes, **{"phases.test.test": ["old", "bad"]}), tmp_path)
     expected = {
         "length": (3, 4), "token frequency": (5 / 3, 7 / 4), "bigram frequency": (3 / 2, 1 / 3), "trigram frequency": (1, 0),
@@ -22,7 +26,9 @@ def test_cues_by_hand(tmp_path):
         "mean transition probability": (3 / 4, 1 / 6), "least transition probability": (1 / 2, 0),
         "edit distance to training": (0, 3), "repetition pattern": (1, 0),
     }  # fmt: skip
-    assert {cue: pytest.approx((a, b)) for cue, a, b in outcome.table.select("cue", "first_mean", "second_mean").rows()} == expected
+    assert {
+        cue: pytest.approx((a, b)) for cue, a, b in outcome.table.select("cue", "first_mean", "second_mean").rows()
+    } == expected
     assert outcome.details["items"].select("item", "problem").rows() == [("a b c", "occurs in training")]
 
 

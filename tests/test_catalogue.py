@@ -12,7 +12,9 @@ from aglab.analysis.findings import judge
 from aglab.templates import catalogue, examples
 
 STUDIES = {name: aglab.Experiment.from_file(path) for name, path in catalogue().items()}
-FINDINGS = {f"{name} {each.name}": each for name, study in STUDIES.items() for each in study.questions.findings if not each.null}
+FINDINGS = {
+    f"{name} {each.name}": each for name, study in STUDIES.items() for each in study.questions.findings if not each.null
+}
 
 
 def people(effects):
@@ -23,7 +25,16 @@ def people(effects):
         for condition in [effect.condition] if not isinstance(effect.condition, list) else effect.condition:
             for subject in range(1, 17):
                 for name, sign in zip(effect.sets, (-1, 1)):
-                    rows.append((condition or "main", subject, effect.phase, name, 1 + sign * size / scale + random.normal(0, 0.001), False))
+                    rows.append(
+                        (
+                            condition or "main",
+                            subject,
+                            effect.phase,
+                            name,
+                            1 + sign * size / scale + random.normal(0, 0.001),
+                            False,
+                        )
+                    )
     return pl.DataFrame(rows, ["condition", "subject", "phase", "set", "error", "diverged"], orient="row")
 
 
@@ -42,13 +53,18 @@ def test_each_check_passes_on_the_human_result_and_fails_on_its_reverse(name):
     else:
         smaller = finding.exceeds.human or 0
         human = [(finding.effect, size), (finding.exceeds, smaller)]
-        others = [[(finding.effect, a), (finding.exceeds, b)] for a, b in [(smaller, size), (size, size), (-smaller - 1, -size - 2)]]
+        others = [
+            [(finding.effect, a), (finding.exceeds, b)]
+            for a, b in [(smaller, size), (size, size), (-smaller - 1, -size - 2)]
+        ]
     assert judge(finding, people(human)).matches
     assert not any(judge(finding, people(other)).matches for other in others)
 
 
 def heard(study, condition="main", subject=1):
-    table = aglab.list_stimuli(STUDIES[study], subject=subject, phase="familiarization", set={"phases.familiarization.epochs": 1})
+    table = aglab.list_stimuli(
+        STUDIES[study], subject=subject, phase="familiarization", set={"phases.familiarization.epochs": 1}
+    )
     return table.filter(condition=condition)["item"].to_list()
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from aglab.studies import STUDIES
 from aglab.study import find_study
+from aglab.templates import STUDIES
 
 CLAIMS = {each.id: each for name in STUDIES for each in find_study(name).all_claims()}
 MEASURES = ("error", "correct", "activation", "share", "class_activation")
@@ -18,7 +18,9 @@ def made_up(value, settings, **columns):
     """Results in which every measure is `value(row)` and a little noise, as trials and as curves."""
     random, grid = np.random.default_rng(0), settings | {"subject": range(1, 9)} | columns
     rows = [dict(zip(grid, each)) for each in product(*grid.values())]
-    values = pl.Series([value(SimpleNamespace(**{k.rpartition(".")[2]: v for k, v in row.items()})) for row in rows], dtype=pl.Float64)
+    values = pl.Series(
+        [value(SimpleNamespace(**{k.rpartition(".")[2]: v for k, v in row.items()})) for row in rows], dtype=pl.Float64
+    )
     noise = 0.002 * np.array([(-1) ** row["subject"] for row in rows]) * random.choice([1, 1.1], len(rows))
     table = pl.DataFrame(rows).with_columns(**dict.fromkeys(MEASURES, values + noise), diverged=False)
     training = pl.DataFrame({"condition": "c", "subject": 1, "phase": "p", "error_before": 1.0, "error_after": 0.1})
@@ -30,7 +32,12 @@ GRID |= {"learner.learning_rate": [0.01, 0.1, 0.4], "phases.familiarization.epoc
 
 
 def marcus(consistent, inconsistent=lambda r: 0.05):
-    return made_up(lambda r: (consistent if r.set == "consistent" else inconsistent)(r), GRID, phase=["original", "extended"], set=["consistent", "inconsistent"])
+    return made_up(
+        lambda r: (consistent if r.set == "consistent" else inconsistent)(r),
+        GRID,
+        phase=["original", "extended"],
+        set=["consistent", "inconsistent"],
+    )
 
 
 def exposure(accuracy):
@@ -40,7 +47,13 @@ def exposure(accuracy):
 def learning(trials, conditions, phases=("training",), sets=("items",), early=lambda r: 0.3, final=lambda r: 0.99):
     """Curves that jump to their final level after `trials(row)`."""
     steps = [500, 1000, 2000, 3000, 4000, 5000]
-    return made_up(lambda r: final(r) if r.step >= trials(r) else early(r), {"condition": conditions}, phase=phases, step=steps, set=sets)
+    return made_up(
+        lambda r: final(r) if r.step >= trials(r) else early(r),
+        {"condition": conditions},
+        phase=phases,
+        step=steps,
+        set=sets,
+    )
 
 
 SPANS = [f"span {n}" for n in range(4)]
@@ -52,11 +65,19 @@ def distance(trials, **levels):
 
 def rules(trials=lambda r: 2000, final=lambda r: 0.99):
     phases = ["first", "no learning", "then ABA", "then ABB", "from scratch", "input only"]
-    return {"rules": learning(trials, ["ABA", "ABB", "no repetition"], phases, ["new ABA", "new ABB"], early=lambda r: 0.01, final=final)}
+    return {
+        "rules": learning(
+            trials, ["ABA", "ABB", "no repetition"], phases, ["new ABA", "new ABB"], early=lambda r: 0.01, final=final
+        )
+    }
 
 
 def categories(inconsistent):
-    return {"categories": learning(lambda r: inconsistent if r.condition == "inconsistent" else 2000, ["same", "different", "inconsistent"])}
+    return {
+        "categories": learning(
+            lambda r: inconsistent if r.condition == "inconsistent" else 2000, ["same", "different", "inconsistent"]
+        )
+    }
 
 
 null, sharp, weak = marcus(lambda r: 0.05), marcus(lambda r: 0.6), marcus(lambda r: 0.08)
@@ -68,7 +89,11 @@ tuned = marcus(lambda r: 0.5 - r.learning_rate / 2 - r.epochs / 1e3 + r.units / 
 
 def schedules(gradual):
     def models(*names):
-        grid = {"condition": ["ABA", "ABB"], "model": names, "schedule": ["gradual", "all at once", "full replacement", "dropout"]}
+        grid = {
+            "condition": ["ABA", "ABB"],
+            "model": names,
+            "schedule": ["gradual", "all at once", "full replacement", "dropout"],
+        }
         return made_up(lambda r: gradual if r.schedule == "gradual" else 0.5, grid, phase=["test"], set=["held-out"])
 
     return {"reservoir-schedules": models("delay line"), "network-schedules": models("SRN", "GRU")}
@@ -76,12 +101,16 @@ def schedules(gradual):
 
 def complete(level):
     grid = {"condition": ["ABA", "ABB"], "route": ["SRN, every position", "other"]}
-    return {"complete": made_up(lambda r: 0.995 if r.route == "other" else level, grid, phase=["test"], set=["held-out"])}
+    return {
+        "complete": made_up(lambda r: 0.995 if r.route == "other" else level, grid, phase=["test"], set=["held-out"])
+    }
 
 
 def neutral(correct, follows=True, bias=0.0):
     def error(r):
-        return 1 + bias * (r.set == "ABB") if r.phase == "balanced" else 0.2 if r.phase.endswith(r.set) == follows else 1
+        return (
+            1 + bias * (r.set == "ABB") if r.phase == "balanced" else 0.2 if r.phase.endswith(r.set) == follows else 1
+        )
 
     phases = ["balanced", "after ABA", "after ABB", "whole triplets after AAB", "whole triplets after ABB"]
     results = made_up(error, {"condition": ["episodes"]}, phase=phases, set=["ABA", "ABB", "AAB"])
@@ -91,7 +120,12 @@ def neutral(correct, follows=True, bias=0.0):
 
 def scorecard(ours, theirs):
     counts = {"pretrained SRN": ours, "the same SRN, not pretrained": 3, "srn": theirs}
-    rows = [(name, study, n < count) for name, count in counts.items() for study in ("marcus1999", "reber1967") for n in range(3)]
+    rows = [
+        (name, study, n < count)
+        for name, count in counts.items()
+        for study in ("marcus1999", "reber1967")
+        for n in range(3)
+    ]
     return {"scorecard": SimpleNamespace(table=pl.DataFrame(rows, ["learner", "study", "matches"], orient="row"))}
 
 
@@ -107,22 +141,42 @@ CASES = {
     "srn-fails": ({"srn": null}, {"srn": sharp}),
     "test-set-size": ({"esn": marcus(lambda r: 0.3 if r.phase == "extended" else 0.05)}, {"esn": sharp}),
     "esn-asymmetry": (
-        {"esn": marcus(lambda r: 0.3 if r.condition == "ABB" else 0.0 if (r.input_scaling, r.units) == (3, 100) else 0.05)},
+        {
+            "esn": marcus(
+                lambda r: 0.3 if r.condition == "ABB" else 0.0 if (r.input_scaling, r.units) == (3, 100) else 0.05
+            )
+        },
         {"esn": marcus(lambda r: 0.3 if r.condition == "ABA" else 0.05)},
     ),
     "delay-line-discriminates": ({"esn": null, "delay-line": sharp}, {"esn": sharp, "delay-line": null}),
     "delay-line-inaccurate": ({"delay-line": weak}, {"delay-line": sharp}),
-    "novelty-generalizes": ({"novelty": high}, {"novelty": exposure(lambda r: 0.9 if r.step == 1 or r.units == 100 else 0.2)}),
-    "both-needed": ({"delay-line": weak, "novelty": high, "novelty-esn": low}, {"delay-line": weak, "novelty": high, "novelty-esn": high}),
-    "esn-never-generalizes": ({"novelty-esn": low}, {"novelty-esn": exposure(lambda r: 0.8 if r.input_scaling == 0.1 else 0.1)}),
+    "novelty-generalizes": (
+        {"novelty": high},
+        {"novelty": exposure(lambda r: 0.9 if r.step == 1 or r.units == 100 else 0.2)},
+    ),
+    "both-needed": (
+        {"delay-line": weak, "novelty": high, "novelty-esn": low},
+        {"delay-line": weak, "novelty": high, "novelty-esn": high},
+    ),
+    "esn-never-generalizes": (
+        {"novelty-esn": low},
+        {"novelty-esn": exposure(lambda r: 0.8 if r.input_scaling == 0.1 else 0.1)},
+    ),
     "novelty-discriminates": ({"novelty": sharp}, {"novelty": marcus(lambda r: 0.3 if r.condition == "ABA" else 0.05)}),
     "ridge-no-better": ({"esn": sharp, "ridge": weak}, {"esn": weak, "ridge": sharp}),
-    "srn-settings": ({"srn": tuned}, {"srn": marcus(lambda r: 0.3 + r.learning_rate / 2 + r.epochs / 1e3 - r.units / 1e3)}),
+    "srn-settings": (
+        {"srn": tuned},
+        {"srn": marcus(lambda r: 0.3 + r.learning_rate / 2 + r.epochs / 1e3 - r.units / 1e3)},
+    ),
     "esn-settings": ({"esn": tuned}, {"esn": null}),
     "longer-is-slower": (distance(lambda r: 1000 + 1000 * int(r.set[-1])), distance(lambda r: 2000)),
     "mixed-spans-help": (
-        distance(lambda r: 4000 if r.condition == "span 3" else 2000, early=lambda r: 0.4 if r.condition == "span 3" else 0.3),
-        distance(lambda r: 2000 if r.condition == "span 3" else 4000, early=lambda r: 0.3 if r.condition == "span 3" else 0.4),
+        distance(
+            lambda r: 4000 if r.condition == "span 3" else 2000, early=lambda r: 0.4 if r.condition == "span 3" else 0.3
+        ),
+        distance(
+            lambda r: 2000 if r.condition == "span 3" else 4000, early=lambda r: 0.3 if r.condition == "span 3" else 0.4
+        ),
     ),
     "distance-invariance": (distance(lambda r: 2000), distance(lambda r: 9999 if r.set == "span 3" else 2000)),
     "transfer-aba": (same_rule, other_rule),
@@ -143,7 +197,10 @@ def test_claim(name):
 
 
 def test_half_the_evidence_holds_partly():
-    assert CLAIMS["novelty-generalizes"]({"novelty": exposure(lambda r: 0.9 if r.condition == "ABA" else 0.2)}).verdict == "partly"
+    assert (
+        CLAIMS["novelty-generalizes"]({"novelty": exposure(lambda r: 0.9 if r.condition == "ABA" else 0.2)}).verdict
+        == "partly"
+    )
 
 
 def test_nothing_learned_is_told_apart():

@@ -24,7 +24,9 @@ def test_a_first_session(tmp_path):
     succeeds("init")
     assert cli("init", cwd=tmp_path).returncode == 2
     assert "legal\t1\tpel wadim rud" in succeeds("stimuli", "experiment.toml")
-    assert "legal vs illegal" in succeeds("run", "experiment.toml", "--set", "subjects=3", "--set", "learner.activation=tanh")
+    assert "legal vs illegal" in succeeds(
+        "run", "experiment.toml", "--set", "subjects=3", "--set", "learner.activation=tanh"
+    )
     succeeds("export", "results/experiment", "trials.csv")
     succeeds("export", "results/experiment", "curves.parquet", "--table", "curves")
     assert pl.read_csv(tmp_path / "trials.csv").select("subject", "item").n_unique() == 3 * 24
@@ -73,9 +75,14 @@ def test_users_text_stays_text(tmp_path, capsys):
 
     names = ["<b>", "$x$", "=1+1", "_[bold]$\\frac$"]
     stimuli = {name: {"items": [" ".join([name, *names])]} for name in names}
-    experiment = small(title="<b>", stimuli=stimuli, **{"phases.train": {"train": names, "monitor": names}, "phases.test.test": names})
+    experiment = small(
+        title="<b>", stimuli=stimuli, **{"phases.train": {"train": names, "monitor": names}, "phases.test.test": names}
+    )
     results = aglab.run(experiment, tmp_path / "out")
-    for report in (tmp_path / "out" / "report.html", aglab.inspect(aglab.train(experiment), tmp_path / "inside").report):
+    for report in (
+        tmp_path / "out" / "report.html",
+        aglab.inspect(aglab.train(experiment), tmp_path / "inside").report,
+    ):
         page = report.read_text("utf-8")
         drawn = b"".join(map(base64.b64decode, re.findall(r"base64,([^\"]+)", page))).decode()
         assert "<b>" not in page
@@ -87,14 +94,26 @@ def test_users_text_stays_text(tmp_path, capsys):
 
 
 def test_two_processes_start_on_a_cold_cache_from_a_read_only_install(tmp_path):
-    package = shutil.copytree(Path(aglab.__file__).parent, tmp_path / "site" / "aglab", ignore=shutil.ignore_patterns("__pycache__"))
+    package = shutil.copytree(
+        Path(aglab.__file__).parent, tmp_path / "site" / "aglab", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for folder in [package, *filter(Path.is_dir, package.rglob("*"))]:
         (folder / "__pycache__").touch()  # a file, so that not even root can make the folder
     before = set(package.rglob("*"))
     (tmp_path / "e.toml").write_text(SMALL.replace('"srn"\nunits = 8', '"parser"'))
     runs = {"a": "cache", "b": "cache", "c": "e.toml/nowhere"}
     processes = [
-        subprocess.Popen(command("run", "e.toml", "--out", out), cwd=tmp_path, stdout=subprocess.DEVNULL, env=os.environ | {"PYTHONPATH": str(package.parent), "NUMBA_CACHE_DIR": str(tmp_path / cache), "XDG_CACHE_HOME": str(tmp_path / cache)})
+        subprocess.Popen(
+            command("run", "e.toml", "--out", out),
+            cwd=tmp_path,
+            stdout=subprocess.DEVNULL,
+            env=os.environ
+            | {
+                "PYTHONPATH": str(package.parent),
+                "NUMBA_CACHE_DIR": str(tmp_path / cache),
+                "XDG_CACHE_HOME": str(tmp_path / cache),
+            },
+        )
         for out, cache in runs.items()
     ]
     assert [process.wait() for process in processes] == [0, 0, 0]

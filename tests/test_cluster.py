@@ -19,7 +19,9 @@ def cluster(tmp_path):
 
         def start(*arguments, before=""):
             code = f"{before}\nfrom dask.cli import run_cli; run_cli()"
-            process = stack.enter_context(subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], cwd=tmp_path, stderr=log))
+            process = stack.enter_context(
+                subprocess.Popen([sys.executable, "-c", code, *map(str, arguments)], cwd=tmp_path, stderr=log)
+            )
             stack.callback(process.kill)
             return process
 
@@ -30,13 +32,33 @@ def cluster(tmp_path):
                 time.sleep(0.1)
 
         def workers(count, before=""):
-            options = ["--host", "127.0.0.1", "--nthreads", 1, "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            options = [
+                "--host",
+                "127.0.0.1",
+                "--nthreads",
+                1,
+                "--no-nanny",
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ]
             started = [start("worker", address, *options, before=before) for _ in range(count)]
             wait_for("Registered to", count)
             return started
 
         log = stack.enter_context((tmp_path / "log").open("w"))
-        start("scheduler", "--host", "127.0.0.1", "--port", 0, "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "at.json")
+        start(
+            "scheduler",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            0,
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+            "--scheduler-file",
+            "at.json",
+        )
         wait_for("Scheduler at", 1)
         while not (tmp_path / "at.json").exists() or not (tmp_path / "at.json").read_text().endswith("}"):
             time.sleep(0.1)
@@ -53,7 +75,9 @@ def test_losing_a_worker_gives_the_tables_of_a_local_run(tmp_path, cluster):
     text = SMALL.replace('items = ["a x b", "c x d"]', 'file = "list.txt"').replace("epochs = 30", "epochs = 40000")
     (home / "e.toml").write_text(f"{text}[sweep]\nseed = {list(range(60))}")
     local = aglab.run(home / "e.toml")
-    with subprocess.Popen(command("run", "e.toml", "--out", "out", "--scheduler", address), cwd=home, stdout=subprocess.DEVNULL) as run:
+    with subprocess.Popen(
+        command("run", "e.toml", "--out", "out", "--scheduler", address), cwd=home, stdout=subprocess.DEVNULL
+    ) as run:
         while not list(home.glob("out/parts/[!.]*")) and run.poll() is None:
             time.sleep(0.01)
         victim.kill()
@@ -77,4 +101,8 @@ def test_an_unreachable_scheduler_is_named(tmp_path):
     with socket.socket() as silent:  # ours, and not listening
         silent.bind(("127.0.0.1", 0))
         refused = cli("run", "e.toml", "--scheduler", f"tcp://127.0.0.1:{silent.getsockname()[1]}", cwd=tmp_path)
-    assert (refused.returncode, "cannot reach a Dask scheduler" in refused.stderr, "Traceback" in refused.stderr) == (2, True, False)
+    assert (refused.returncode, "cannot reach a Dask scheduler" in refused.stderr, "Traceback" in refused.stderr) == (
+        2,
+        True,
+        False,
+    )

@@ -9,7 +9,15 @@ import aglab
 
 @pytest.mark.parametrize(
     "learner",
-    [{"kind": "srn", "momentum": 0.9}, {"kind": "srn", "units": 70}, {"kind": "esn"}, {"kind": "esn", "readout": "ridge"}, {"kind": "lstm"}, {"kind": "ngram"}, {"kind": "parser"}],
+    [
+        {"kind": "srn", "momentum": 0.9},
+        {"kind": "srn", "units": 70},
+        {"kind": "esn"},
+        {"kind": "esn", "readout": "ridge"},
+        {"kind": "lstm"},
+        {"kind": "ngram"},
+        {"kind": "parser"},
+    ],
 )
 def test_saving_and_training_on_equals_training_without_the_break(tmp_path, learner):
     train, test = small().table["phases"]

@@ -114,7 +114,14 @@ def test_weights_with_a_decimal_comma(tmp_path):
     assert cell.procedure.stimuli["good"].weights == [0.5, 1.5]
 
 
-FEATURES = [["token", "high", "back"], ["a", "1", "0"], ["b", "0", "1"], ["c", "-1", "0.5"], ["d", "1", "1"], ["x", "-1", "-1"]]
+FEATURES = [
+    ["token", "high", "back"],
+    ["a", "1", "0"],
+    ["b", "0", "1"],
+    ["c", "-1", "0.5"],
+    ["d", "1", "1"],
+    ["x", "-1", "-1"],
+]
 
 
 @pytest.mark.parametrize(
@@ -134,7 +141,9 @@ def test_variations_of_a_feature_table(tmp_path, content):
     assert cell.procedure.encoding.features == {row[0]: [float(x) for x in row[1:]] for row in FEATURES[1:]}
 
 
-@pytest.mark.parametrize("content", [SMALL, "\ufeff" + SMALL.replace("\n", "\r\n"), SMALL.replace("\n", "\r"), SMALL + "# é"])
+@pytest.mark.parametrize(
+    "content", [SMALL, "\ufeff" + SMALL.replace("\n", "\r\n"), SMALL.replace("\n", "\r"), SMALL + "# é"]
+)
 def test_variations_of_an_experiment_file(tmp_path, content):
     (tmp_path / "e.toml").write_bytes(content.encode())
     assert aglab.Experiment.from_file(tmp_path / "e.toml").table == small().table

@@ -34,7 +34,9 @@ def computed(experiment, folder):
 
 
 def same_tables(first, second):
-    return len(first.trials) and all(getattr(first, name).equals(getattr(second, name)) for name in ("trials", "curves", "training"))
+    return len(first.trials) and all(
+        getattr(first, name).equals(getattr(second, name)) for name in ("trials", "curves", "training")
+    )
 
 
 def contents(folder):
@@ -122,7 +124,13 @@ def test_a_failing_job_discards_no_other(tmp_path, monkeypatch):
     assert aglab.load(tmp_path / "out").trials["learner.units"].unique().sort().to_list() == [4, 5]
     assert "4 of 12 networks have not been run" in aglab.load(tmp_path / "out").notices()[0]
     monkeypatch.setenv("MENDED", "1")
-    assert computed(with_learner(small(), own_learners.Fragile(units=8)).changed({"sweep.learner.units": [13, 4, 5]}), tmp_path / "out")[0] == 4
+    assert (
+        computed(
+            with_learner(small(), own_learners.Fragile(units=8)).changed({"sweep.learner.units": [13, 4, 5]}),
+            tmp_path / "out",
+        )[0]
+        == 4
+    )
 
 
 def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):
@@ -133,7 +141,11 @@ def test_a_full_disk_loses_nothing(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(pl.DataFrame, "write_parquet", lambda self, path, real=pl.DataFrame.write_parquet: (full if "parts" in str(path) else real)(self, path))
+        patch.setattr(
+            pl.DataFrame,
+            "write_parquet",
+            lambda self, path, real=pl.DataFrame.write_parquet: (full if "parts" in str(path) else real)(self, path),
+        )
         with pytest.raises(aglab.RunError, match="No space left"):
             aglab.run(small(), tmp_path)
     networks, results = computed(small(), tmp_path)
@@ -149,9 +161,15 @@ def test_a_run_killed_at_several_moments_resumes_to_the_same_tables(tmp_path):
     def parts():
         return len(list(out.glob("parts/[!.]*")))
 
-    for stop, ready in [(signal.SIGKILL, lambda _: out.exists()), (signal.SIGKILL, lambda n: parts() > n), (signal.SIGINT, lambda n: parts() > n)]:
+    for stop, ready in [
+        (signal.SIGKILL, lambda _: out.exists()),
+        (signal.SIGKILL, lambda n: parts() > n),
+        (signal.SIGINT, lambda n: parts() > n),
+    ]:
         before = parts()
-        with subprocess.Popen(command("run", tmp_path / "e.toml", "--out", out, "--workers", 1), stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(
+            command("run", tmp_path / "e.toml", "--out", out, "--workers", 1), stderr=subprocess.PIPE, text=True
+        ) as process:
             while not ready(before) and process.poll() is None:
                 time.sleep(0.005)
             process.send_signal(stop)
@@ -168,7 +186,10 @@ def test_results_hold_what_made_them(tmp_path):
     manifest = json.loads((tmp_path / "out" / "aglab.json").read_text())
     assert (manifest["format"], manifest["versions"]["aglab"]) == (1, aglab.__version__)
     cell = pl.read_parquet(tmp_path / "out" / "plans" / manifest["cells"]).row(0, named=True)
-    rebuilt = json.loads(cell[".description"]) | {"learner": json.loads(cell[".learner"]), "subjects": cell[".subjects"]}
+    rebuilt = json.loads(cell[".description"]) | {
+        "learner": json.loads(cell[".learner"]),
+        "subjects": cell[".subjects"],
+    }
     assert "list.txt" not in str(rebuilt)
     assert same_tables(aglab.run(rebuilt), results)
     assert {path.suffix for path in contents(tmp_path / "out")} <= {".json", ".parquet", ".html", ".csv", ".svg"}
@@ -193,6 +214,10 @@ def test_a_newer_format_is_refused(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("aglab.experiment.archive.FORMAT", 2)
         aglab.train(small()).save(tmp_path / "c.aglab")
-    for attempt in (lambda: aglab.load(tmp_path / "out"), lambda: aglab.run(small(), tmp_path / "out"), lambda: aglab.load_cohort(tmp_path / "c.aglab")):
+    for attempt in (
+        lambda: aglab.load(tmp_path / "out"),
+        lambda: aglab.run(small(), tmp_path / "out"),
+        lambda: aglab.load_cohort(tmp_path / "c.aglab"),
+    ):
         with pytest.raises(aglab.InputError, match=r"has format 2.*Upgrade"):
             attempt()

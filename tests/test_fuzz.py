@@ -21,7 +21,12 @@ def typed(pieces, most=10):
     return st.lists(st.sampled_from(pieces) | st.text(max_size=2), max_size=most).map("".join)
 
 
-@given(typed([" A", " B", " 'x'", "[i]", "[i+1]", "[j-9]", "{2}", "{0,3}", "{3,1}", "{0}", "{999}", "{0,999}", "[", "'", " "]), st.booleans())
+@given(
+    typed(
+        [" A", " B", " 'x'", "[i]", "[i+1]", "[j-9]", "{2}", "{0,3}", "{3,1}", "{0}", "{999}", "{0,999}", "[", "'", " "]
+    ),
+    st.booleans(),
+)
 def test_patterns(text, distinct):
     with suppress(InputError):
         pattern = Pattern(text, {"A": ("a", "b"), "B": ("c",)}, str, distinct)
@@ -32,11 +37,17 @@ def test_patterns(text, distinct):
             assert drawn is None or drawn in listed
 
 
-RULE = st.tuples(st.sampled_from(["S ->", "T ->", ""]), typed([" S", " T", " a", " b", " |", " [0.5]", " [0]", " [.]", " [1e9]"], 7)).map("".join)
+RULE = st.tuples(
+    st.sampled_from(["S ->", "T ->", ""]), typed([" S", " T", " a", " b", " |", " [0.5]", " [0]", " [.]", " [1e9]"], 7)
+).map("".join)
 STEP = typed(["0 a 1", "1 b 0", "1 a end", "0 b end", "end a 0", " [0.3]", " [", "2 "], 2)
 
 
-@given(st.lists(RULE, max_size=3).map(lambda r: {"rules": r}) | st.lists(STEP, max_size=5).map(lambda t: {"transitions": t}), st.sampled_from([None, 2, 100]))
+@given(
+    st.lists(RULE, max_size=3).map(lambda r: {"rules": r})
+    | st.lists(STEP, max_size=5).map(lambda t: {"transitions": t}),
+    st.sampled_from([None, 2, 100]),
+)
 def test_grammars(lines, depth):
     with suppress(InputError):
         grammar = Grammar(GrammarSettings.parse(lines | {"depth": depth}), str)
@@ -45,7 +56,10 @@ def test_grammars(lines, depth):
         assert drawn is None or drawn in strings
 
 
-@given(typed(["ba", "ki", " ", ".", "-", ".wav", "\u0301", "ː", "/"]), st.sampled_from(["spaces", "letters", "syllables", 2, ".", "- "]))
+@given(
+    typed(["ba", "ki", " ", ".", "-", ".wav", "\u0301", "ː", "/"]),
+    st.sampled_from(["spaces", "letters", "syllables", 2, ".", "- "]),
+)
 def test_splitting(text, split):
     with suppress(InputError):
         assert all(token and not any(map(str.isspace, token)) for token in split_item(text, split))
@@ -55,16 +69,44 @@ KEYS = (
     "learner units kind phases train test epochs novelty iterations stimuli heard pattern items sweep conditions alternatives "
     "encoding classes A novel seed subjects contrasts score monitor until grammars rules name file sample extends audit"
 )
-VALUES = ["1", "0", "-1", "1e99", "nan", "true", "default", "[]", "{}", "[1,2]", '["same"]', "[[]]", "[{}]", "{a={}}", "{name=[]}", "same", "2020-01-01", '"', "9" * 5000, "[" * 3000]
+VALUES = [
+    "1",
+    "0",
+    "-1",
+    "1e99",
+    "nan",
+    "true",
+    "default",
+    "[]",
+    "{}",
+    "[1,2]",
+    '["same"]',
+    "[[]]",
+    "[{}]",
+    "{a={}}",
+    "{name=[]}",
+    "same",
+    "2020-01-01",
+    '"',
+    "9" * 5000,
+    "[" * 3000,
+]
 
 
-@given(st.lists(st.sampled_from(KEYS.split()), min_size=1, max_size=4).map(".".join), st.sampled_from(VALUES) | st.text(max_size=4))
+@given(
+    st.lists(st.sampled_from(KEYS.split()), min_size=1, max_size=4).map(".".join),
+    st.sampled_from(VALUES) | st.text(max_size=4),
+)
 def test_overrides(key, value):
     with suppress(InputError):
         assert len(Plan(marcus(**dict([parse_assignment(f"{key}={value}")]))).cells) >= 1
 
 
-@given(typed(["item", "n", "a b", "1", ",", ";", "\t", "\n", "\n", '"', " "], 16), st.sampled_from([{}, {"column": 2}, {"column": "item", "group": "n"}]), st.sampled_from(["txt", "csv"]))
+@given(
+    typed(["item", "n", "a b", "1", ",", ";", "\t", "\n", "\n", '"', " "], 16),
+    st.sampled_from([{}, {"column": 2}, {"column": "item", "group": "n"}]),
+    st.sampled_from(["txt", "csv"]),
+)
 def test_files(tmp_path_factory, text, keys, suffix):
     path = tmp_path_factory.getbasetemp() / f"fuzz.{suffix}"
     path.write_text(text, "utf-8")

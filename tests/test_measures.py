@@ -7,8 +7,27 @@ import aglab
 
 
 def test_columns():
-    results = aglab.run(marcus(**{"sweep.learner.units": [24, 36], "phases.train.monitor": "same", "phases.train.novelty": {"iterations": 3}}))
-    assert {"condition", "learner.units", "subject", "phase", "set", "item", "error", "predicted", "correct", "diverged"} <= set(results.trials.columns)
+    results = aglab.run(
+        marcus(
+            **{
+                "sweep.learner.units": [24, 36],
+                "phases.train.monitor": "same",
+                "phases.train.novelty": {"iterations": 3},
+            }
+        )
+    )
+    assert {
+        "condition",
+        "learner.units",
+        "subject",
+        "phase",
+        "set",
+        "item",
+        "error",
+        "predicted",
+        "correct",
+        "diverged",
+    } <= set(results.trials.columns)
     assert len(results.trials) == 2 * 3 * 18
     assert results.curves["step"].unique().sort().to_list() == [1, 2, 3]
     right = pl.col("predicted") == pl.col("item").str.split(" ").list.last()
@@ -27,7 +46,13 @@ def test_activation_share_and_class_total():
 
 @pytest.mark.parametrize("reset", [True, False])
 def test_positions_add_up_to_trials(reset):
-    changes = {"reset": reset, "phases.train.epochs": 300, "start_marker": True, "end_marker": True, "stimuli.bad.items": ["a x", "c x b a"]}
+    changes = {
+        "reset": reset,
+        "phases.train.epochs": 300,
+        "start_marker": True,
+        "end_marker": True,
+        "stimuli.bad.items": ["a x", "c x b a"],
+    }
     results = aglab.run(small(**changes, **{"phases.test.by_position": True}))
     longest = results.positions.filter(subject=2, set="bad", trial=2)
     assert longest.select("position", "token").rows() == [(1, "c"), (2, "x"), (3, "b"), (4, "a"), (5, "<end>")]
@@ -39,7 +64,9 @@ def test_positions_add_up_to_trials(reset):
 
 def test_ties_are_never_correct():
     features = {"a": [1, 0, 0], "x": [0, 1, 0], "b": [0, 0, 1], "d": [0, 0, 1], "c": [1, 1, 0]}
-    results = aglab.run(small(encoding={"features": features}, **{"phases.train.epochs": 500, "phases.test.score": "last"}))
+    results = aglab.run(
+        small(encoding={"features": features}, **{"phases.train.epochs": 500, "phases.test.score": "last"})
+    )
     assert set(results.trials.select("predicted", "correct").rows()) == {("(tie)", 0.0)}
     assert "b = d" in results.notices()[0]
     untrained = with_learner(small(**{"phases.train": "default"}), {"kind": "ngram"})
@@ -54,7 +81,13 @@ def test_mixtures_follow_their_weights():
 
 
 def test_alternating_sets_come_in_blocks():
-    train = {"train": ["heard", "abb"], "trials": 10, "epochs": "default", "repeats": "default", "novelty": {"iterations": 40, "alternate": True}}
+    train = {
+        "train": ["heard", "abb"],
+        "trials": 10,
+        "epochs": "default",
+        "repeats": "default",
+        "novelty": {"iterations": 40, "alternate": True},
+    }
     heard = aglab.list_stimuli(marcus(**{"stimuli.abb": {"pattern": "A B B"}, "phases.train": train}), phase="train")
     blocks = heard["set"].to_numpy().reshape(40, 10)
     assert (blocks == blocks[:, :1]).all()
@@ -62,8 +95,17 @@ def test_alternating_sets_come_in_blocks():
 
 
 def test_criterion_stops_each_subject_and_censors_the_rest():
-    train = {"epochs": "default", "trials": 800, "until": {"above": 0.8, "every": 10}, "monitor": "good", "checkpoints": 10, "score": "last"}
-    results = aglab.run(small(subjects=20, **{"phases.train": train, "phases.test.score": "last", "learner.learning_rate": 0.1}))
+    train = {
+        "epochs": "default",
+        "trials": 800,
+        "until": {"above": 0.8, "every": 10},
+        "monitor": "good",
+        "checkpoints": 10,
+        "score": "last",
+    }
+    results = aglab.run(
+        small(subjects=20, **{"phases.train": train, "phases.test.score": "last", "learner.learning_rate": 0.1})
+    )
     training, from_curves = results.training, aglab.trials_to_criterion(results.curves, 0.8)
     assert 0 < training["reached"].sum() < 20
     assert from_curves["trials"].to_list() == training["trials"].to_list()
@@ -84,4 +126,8 @@ def test_reinitializing_replaces_only_the_named_weights():
     cohort = aglab.train(small())
     before = cohort.weights
     after = cohort.add_phase(name="again", train="good", learning_rate=0.0, reinitialize=["recurrent"]).weights
-    assert [np.array_equal(before[name], after[name]) for name in ("input", "recurrent", "output")] == [True, False, True]
+    assert [np.array_equal(before[name], after[name]) for name in ("input", "recurrent", "output")] == [
+        True,
+        False,
+        True,
+    ]

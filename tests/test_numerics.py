@@ -14,7 +14,11 @@ from scipy import stats
 import aglab
 from aglab.learners.spectrum import rescaled, spectral_radius
 
-RAGGED = {"encoding": "localist", "classes.B": list("pqrstuvw"), "stimuli.heard": {"pattern": "A B{0,4} A", "sample": 9}}
+RAGGED = {
+    "encoding": "localist",
+    "classes.B": list("pqrstuvw"),
+    "stimuli.heard": {"pattern": "A B{0,4} A", "sample": 9},
+}
 STREAM = {"stimuli.heard": {"stream": ["le di", "wi je li", "de we"], "times": 6}, "phases.train.repeats": 1}
 CATEGORIES = {"encoding": {"kind": "localist", "categories": ["A", "B"]}, "classes.C": ["ba"], "classes.D": ["po"]}
 EVERYTHING = ("input", "recurrent", "output", "b", "c")
@@ -75,10 +79,16 @@ def test_frozen_weights(frozen, plastic):
     [
         ({"kind": "esn", "units": 7}, {}),  # more states than twice the units: the primal form
         ({"kind": "esn", "units": 37, "leak_rate": 0.6, "density": 0.3}, RAGGED),
-        ({"kind": "esn", "units": 50, "input_scaling": 0.3, "output": "linear"}, {"reset": False, "phases.train.epochs": 8}),
+        (
+            {"kind": "esn", "units": 50, "input_scaling": 0.3, "output": "linear"},
+            {"reset": False, "phases.train.epochs": 8},
+        ),
         ({"kind": "esn", "units": 21, "output": "logistic"}, STREAM),
         ({"kind": "delay-line", "units": 200}, {"phases.train.novelty": {"iterations": 3}}),
-        ({"kind": "delay-line", "units": 41, "noise": 0.1}, {"phases.train.shuffle": "epoch", "phases.train.learn": "last"}),
+        (
+            {"kind": "delay-line", "units": 41, "noise": 0.1},
+            {"phases.train.shuffle": "epoch", "phases.train.learn": "last"},
+        ),
     ],
 )
 def test_reservoirs(settings, changes):
@@ -104,10 +114,19 @@ def test_ridge(reset):
 @pytest.mark.parametrize("pattern", ["A B A", "A B B"])
 def test_cohort_statistics_at_the_papers_rate(pattern):
     """Rounding changes single networks at this rate, so the cohorts are compared."""
-    changes = {"subjects": 160, "learner.units": 60, "phases.train.novelty": {"iterations": 30}, "phases.train.epochs": 20}
+    changes = {
+        "subjects": 160,
+        "learner.units": 60,
+        "phases.train.novelty": {"iterations": 30},
+        "phases.train.epochs": 20,
+    }
     changes |= {"stimuli.heard.pattern": pattern, "stimuli.same.pattern": pattern.replace("A", "C").replace("B", "D")}
     case = Case(marcus(**changes, **{"phases.test.candidates": "all", "classes.C.novel": 8, "classes.D.novel": 8}))
-    codes, materials, w = case.task.codes[0].astype(float), case.session.materials, [case.weights(s) for s in range(160)]
+    codes, materials, w = (
+        case.task.codes[0].astype(float),
+        case.session.materials,
+        [case.weights(s) for s in range(160)],
+    )
     slope = jax.grad(lambda out, h, target: loss(h @ out, target, "tanh", None))
 
     def states(w, x):
@@ -129,7 +148,13 @@ def test_cohort_statistics_at_the_papers_rate(pattern):
     for phase in case.session.procedure.phases:
         case.session.run(phase)
     trials = case.session.table("trials").filter(set="same")
-    differences = trials.group_by("subject", maintain_order=True).agg(pl.col("error", "correct").mean()).drop("subject").to_numpy() - expected
+    differences = (
+        trials.group_by("subject", maintain_order=True)
+        .agg(pl.col("error", "correct").mean())
+        .drop("subject")
+        .to_numpy()
+        - expected
+    )
     assert (np.abs(differences.mean(0)) < 3 * stats.sem(differences) + 1e-3).all()
     assert (stats.sem(differences) < [0.07, 0.02]).all()  # or the comparison could not fail
 
@@ -140,11 +165,16 @@ def test_deep_updates_follow_the_error(kind):
     with jax.enable_x64(False):
         phases = [{"name": "before", "test": "s"}, {"name": "step", "train": "s"}, {"name": "after", "test": "s"}]
         learner = {"kind": kind, "units": 6, "optimizer": "sgd", "learning_rate": 0.001}
-        cohort = aglab.train({"subjects": 1, "learner": learner, "stimuli": {"s": {"items": ["a b c a d"]}}, "phases": phases}, through="before")
+        cohort = aglab.train(
+            {"subjects": 1, "learner": learner, "stimuli": {"s": {"items": ["a b c a d"]}}, "phases": phases},
+            through="before",
+        )
         start = cohort._session.state.weights
         end = cohort.run()._session.state.weights
     before, after = cohort.table()["error"] * 4
-    assert before - after == pytest.approx(sum(((end[name] - start[name]) ** 2).sum() for name in start) / 0.001, rel=0.03)
+    assert before - after == pytest.approx(
+        sum(((end[name] - start[name]) ** 2).sum() for name in start) / 0.001, rel=0.03
+    )
 
 
 def test_ngram_by_hand():
@@ -157,17 +187,25 @@ def test_ngram_by_hand():
 
 def test_parser_by_hand():
     """With these items every percept is `a b` or its single tokens, so the chunk's weight can be followed."""
-    experiment = {"subjects": 1, "learner": {"kind": "parser", "span": 24, "decay": 0.1}, "stimuli": {"s": {"items": ["a b"]}}}
+    experiment = {
+        "subjects": 1,
+        "learner": {"kind": "parser", "span": 24, "decay": 0.1},
+        "stimuli": {"s": {"items": ["a b"]}},
+    }
     phases = [{"name": "train", "train": "s", "epochs": 3}, {"name": "test", "test": "s"}]
     weight = 1 + 2 * (0.5 - 0.1)
-    assert aglab.run(experiment | {"phases": phases}).trials["activation"][0] == pytest.approx((1 + weight) / (2 + weight))
+    assert aglab.run(experiment | {"phases": phases}).trials["activation"][0] == pytest.approx(
+        (1 + weight) / (2 + weight)
+    )
 
 
 @pytest.mark.parametrize("kind", ["esn", "srn"])
 def test_dropout_withholds_the_stated_share(kind):
     learner = {"kind": kind, "units": 1000, "dropout": 0.3, "weight_range": 0.01}
     experiment = {"subjects": 2, "learner": learner, "stimuli": {"s": {"items": ["a b"]}}}
-    cohort = aglab.train(experiment | {"phases": [{"name": "a", "test": "s"}, {"name": "b", "train": "s"}]}, through="a")
+    cohort = aglab.train(
+        experiment | {"phases": [{"name": "a", "test": "s"}, {"name": "b", "train": "s"}]}, through="a"
+    )
     unchanged = (cohort.weights["output"] == cohort.run().weights["output"]).all(axis=2)
     assert unchanged.mean() == pytest.approx(0.3, abs=0.035)
     assert (unchanged[0] != unchanged[1]).any()
@@ -177,13 +215,17 @@ def test_dropout_withholds_the_stated_share(kind):
 def test_spectral_radius(units, density, seed):
     random = np.random.default_rng(seed)
     matrix = (random.uniform(-1, 1, (units, units)) * (random.random((units, units)) < density)).astype(np.float32)
-    assert spectral_radius(matrix) == pytest.approx(np.abs(np.linalg.eigvals(matrix.astype(float))).max(), rel=3e-4, abs=1e-6)
+    assert spectral_radius(matrix) == pytest.approx(
+        np.abs(np.linalg.eigvals(matrix.astype(float))).max(), rel=3e-4, abs=1e-6
+    )
     assert np.abs(rescaled(matrix, 0.9)).max() <= 9.001
 
 
 def test_reservoirs_have_their_radius_and_never_huge_weights():
     def recurrent(**learner):
-        return aglab.train(with_learner(marcus(subjects=100, **{"phases.train.epochs": 1}), learner)).weights["recurrent"]
+        return aglab.train(with_learner(marcus(subjects=100, **{"phases.train.epochs": 1}), learner)).weights[
+            "recurrent"
+        ]
 
     np.testing.assert_allclose(np.abs(np.linalg.eigvals(recurrent(kind="esn", units=30))).max(axis=1), 0.9, rtol=3e-4)
     assert np.abs(recurrent(kind="esn", units=10, density=0.1)).max() <= 9.001

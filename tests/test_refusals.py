@@ -67,7 +67,10 @@ GRAMMAR = {"stimuli.heard": {"pattern": "default", "grammar": "g"}}
         ({"stimuli.heard.pattern": "A{30}"}, "the limit is 1,000,000"),
         ({"stimuli.heard.pattern": "A{5000}"}, "the limit is 1,000"),
         ({"stimuli.heard": {"stream": ["le di", "wi je"], "times": 10**9}}, "the limit is 5,000,000"),
-        ({"encoding": "localist", "stimuli.heard": {"items": [" ".join(f"t{n}" for n in range(20001))]}}, "the limit is 20,000"),
+        (
+            {"encoding": "localist", "stimuli.heard": {"items": [" ".join(f"t{n}" for n in range(20001))]}},
+            "the limit is 20,000",
+        ),
         ({"sweep.seed": list(range(1000)), "sweep.learner.units": list(range(20, 1020))}, "the limit is 200,000"),
         ({"phases.train.epochs": 10**12}, "the limit is 1,000,000,000"),
     ],

@@ -20,7 +20,13 @@ CASES = {
     "deferred updates": with_learner(marcus(), {"kind": "srn", "units": 70, "backprop_steps": 1, "learning_rate": 0.4}),
     "dropout": with_learner(marcus(), {"kind": "srn", "dropout": 0.2, "momentum": 0.5}),
     "sampled": marcus(encoding="random", **{"stimuli.heard": {"pattern": "A B{1,3} A", "sample": 12}}),
-    "criterion": small(**{"phases.train.epochs": 400, "phases.train.monitor": "default", "phases.train.until": {"above": 0.7, "every": 10}}),
+    "criterion": small(
+        **{
+            "phases.train.epochs": 400,
+            "phases.train.monitor": "default",
+            "phases.train.until": {"above": 0.7, "every": 10},
+        }
+    ),
     "batches": with_learner(marcus(), {"kind": "gru", "units": 4, "batch": 3, "dropout": 0.1}),
 }
 
@@ -45,7 +51,10 @@ def test_a_subject_depends_only_on_seed_and_number(case):
 def test_monitoring_and_testing_change_nothing(case):
     experiment = CASES[case]
     plain = aglab.run(experiment).trials
-    watched = {"monitor": next(iter(experiment.table["stimuli"])), "checkpoints": 1 if "novelty" in str(experiment) else 7}
+    watched = {
+        "monitor": next(iter(experiment.table["stimuli"])),
+        "checkpoints": 1 if "novelty" in str(experiment) else 7,
+    }
     same(plain, aglab.run(experiment, set={"phases.train": watched}).trials)
     train, test = experiment.table["phases"]
     twice = aglab.run(experiment, set={"phases": [test | {"name": "a"}, train, test | {"name": "b"}, test]})
@@ -61,7 +70,12 @@ def test_the_order_of_test_items_does_not_matter():
 def test_a_carried_state_reaches_the_next_test_item_unless_independent():
     changes = {"reset": False, "stimuli.bad.items": ["a x d"] * 4}
     assert aglab.run(small(**changes)).trials.filter(set="bad", subject=1)["error"].n_unique() > 1
-    assert aglab.run(small(**changes, **{"phases.test.independent": True})).trials.filter(set="bad", subject=1)["error"].n_unique() == 1
+    assert (
+        aglab.run(small(**changes, **{"phases.test.independent": True}))
+        .trials.filter(set="bad", subject=1)["error"]
+        .n_unique()
+        == 1
+    )
 
 
 def test_any_executor_serves():
@@ -70,7 +84,9 @@ def test_any_executor_serves():
 
 
 @pytest.mark.parametrize("encoding", ["plunkett-marchman", "localist", "random", "ipa"])
-@pytest.mark.parametrize("novelty", [{"iterations": 40}, {"iterations": 300, "retire": "random", "replace": 2, "recycle": True}])
+@pytest.mark.parametrize(
+    "novelty", [{"iterations": 40}, {"iterations": 300, "retire": "random", "replace": 2, "recycle": True}]
+)
 def test_no_novel_test_syllable_is_ever_trained(encoding, novelty):
     changes = {"encoding": encoding, "phases.train.novelty": novelty, "phases.train.epochs": 1}
     experiment = marcus(**changes, **{"stimuli.named": {"items": ["ba po ba", "yo ga yo"]}})
@@ -94,7 +110,10 @@ def test_novelty_replaces_the_oldest_member_of_each_class():
     assert [len(each) for each in firsts] == [4, 4, 4]
 
 
-@pytest.mark.parametrize("learner", [{"kind": "esn", "output": "linear"}, {"kind": "srn", "output": "linear"}, {"kind": "esn", "learning_rate": 1e12}])
+@pytest.mark.parametrize(
+    "learner",
+    [{"kind": "esn", "output": "linear"}, {"kind": "srn", "output": "linear"}, {"kind": "esn", "learning_rate": 1e12}],
+)
 def test_divergence_is_flagged_and_counted(learner):
     changes = {"phases.train.monitor": "same", "contrasts": [{"sets": ["same", "other"]}]}
     results = aglab.run(with_learner(marcus(**changes), {"learning_rate": 50.0} | learner))
@@ -102,7 +121,11 @@ def test_divergence_is_flagged_and_counted(learner):
         assert table["diverged"].all()
         assert table["correct"].null_count() == table["error"].null_count() == len(table)
     assert results.summary()["diverged"].to_list() == [3, 3]
-    assert results.contrasts().select("diverged", "result", "note").row(0) == (3, "untested", "too few subjects to test")
+    assert results.contrasts().select("diverged", "result", "note").row(0) == (
+        3,
+        "untested",
+        "too few subjects to test",
+    )
     assert "3 of 3 networks diverged" in results.notices()[0]
 
 
@@ -118,7 +141,9 @@ OTHER = {
 @pytest.mark.parametrize("kind", [kind for kind in registry.KINDS if kind != "lstm"])
 def test_every_learner_setting_has_an_effect(kind):
     def errors(**settings):
-        experiment = small(subjects=1, **{"phases.train.monitor": "default", "stimuli.good.items": ["a x y b", "c x y d"]})
+        experiment = small(
+            subjects=1, **{"phases.train.monitor": "default", "stimuli.good.items": ["a x y b", "c x y d"]}
+        )
         return aglab.train(with_learner(experiment, {"kind": kind} | settings)).table()["error"]
 
     usual, fields = errors(), registry.find(kind).model_fields
@@ -128,7 +153,12 @@ def test_every_learner_setting_has_an_effect(kind):
 
 
 def test_every_phase_setting_has_an_effect():
-    base = {"reset": False, "phases.train.monitor": "same", "phases.train.novelty": {"iterations": 20}, "phases.train.epochs": 2}
+    base = {
+        "reset": False,
+        "phases.train.monitor": "same",
+        "phases.train.novelty": {"iterations": 20},
+        "phases.train.epochs": 2,
+    }
     settings = {
         "train": "other", "repeats": 1, "epochs": 3, "shuffle": "never", "novelty": {"replace": 2}, "monitor": "other",
         "until": {"measure": "error", "below": 100}, "checkpoints": [0, 2], "score": "last", "learn": "last",
@@ -136,7 +166,11 @@ def test_every_phase_setting_has_an_effect():
         "independent": True, "learning_check": True,
     }  # fmt: skip
     changes = [{f"phases.train.{key}": value} for key, value in settings.items()]
-    changes += [{"phases.test.start_from": "untrained"}, {"phases.test.by_position": True}, {"phases.test.test": "same"}]
+    changes += [
+        {"phases.test.start_from": "untrained"},
+        {"phases.test.by_position": True},
+        {"phases.test.test": "same"},
+    ]
     changes += [{"phases.train": {"trials": 9, "epochs": "default", "repeats": "default"}}]
     assert {*settings, "start_from", "by_position", "test", "trials", "name"} == set(Phase.model_fields)
 

@@ -16,8 +16,12 @@ from aglab.analysis.summaries import summarize
 def test_against_scipy(seed, n, test):
     a, b = np.random.default_rng(seed).normal([[0], [0.5]], [[1], [2]], (2, n))
     row = compare(pl.DataFrame({"first": a, "second": [*b[:-1], None]}), test=test).row(0, named=True)
-    expected = stats.ttest_rel(a[:-1], b[:-1]) if test == "paired" else stats.ttest_ind(a, b[:-1], equal_var=test == "student")
-    assert [row[k] for k in ("t", "p", "df", "low", "high")] == pytest.approx([expected.statistic, expected.pvalue, expected.df, *expected.confidence_interval()])
+    expected = (
+        stats.ttest_rel(a[:-1], b[:-1]) if test == "paired" else stats.ttest_ind(a, b[:-1], equal_var=test == "student")
+    )
+    assert [row[k] for k in ("t", "p", "df", "low", "high")] == pytest.approx(
+        [expected.statistic, expected.pvalue, expected.df, *expected.confidence_interval()]
+    )
     if test != "welch":
         assert row["effect_size"] == pytest.approx(expected.statistic * np.sqrt(1 / (n - 1) + (test == "student") / n))
 
@@ -25,13 +29,17 @@ def test_against_scipy(seed, n, test):
 @pytest.mark.parametrize("test", ["paired", "welch", "student"])
 @pytest.mark.parametrize(
     ("first", "second", "p", "note"),
-    [([0.1] * 3, [0.1] * 3, 1, "no variance and no difference"), ([0.7] * 3, [0.1] * 3, 0, "all subjects differ alike"), ([1.0], [2.0], None, "too few")],
+    [
+        ([0.1] * 3, [0.1] * 3, 1, "no variance and no difference"),
+        ([0.7] * 3, [0.1] * 3, 0, "all subjects differ alike"),
+        ([1.0], [2.0], None, "too few"),
+    ],
 )
 def test_degenerate_samples_get_a_stated_result(test, first, second, p, note):
     row = compare(pl.DataFrame({"first": first, "second": second}), test=test).row(0, named=True)
     assert row["p"] == p
     assert note in row["note"]
-    assert all(value == value for value in row.values())  # noqa: PLR0124
+    assert all(value == value for value in row.values())
 
 
 def test_corrections():
@@ -44,9 +52,15 @@ def test_corrections():
 def test_sets_that_do_not_differ_are_rejected_at_the_nominal_rate():
     """The two sets mirror each other, and so do the two conditions."""
     changes = {"subjects": 8, "sweep.seed": list(range(300)), "phases.train": {"monitor": "default", "epochs": 5}}
-    changes |= {"stimuli.one": {"items": ["a x b"]}, "stimuli.two": {"items": ["c x d"]}, "phases.test.test": ["one", "two"]}
+    changes |= {
+        "stimuli.one": {"items": ["a x b"]},
+        "stimuli.two": {"items": ["c x d"]},
+        "phases.test.test": ["one", "two"],
+    }
     changes |= {"conditions": {"p": {}, "q": {"stimuli.one.items": ["c x d"], "stimuli.two.items": ["a x b"]}}}
-    table = aglab.run(small(**changes, contrasts=[{"sets": ["one", "two"]}, {"conditions": ["p", "q"], "set": "one"}])).contrasts()
+    table = aglab.run(
+        small(**changes, contrasts=[{"sets": ["one", "two"]}, {"conditions": ["p", "q"], "set": "one"}])
+    ).contrasts()
     for rows in (table.filter(condition="p"), table.filter(contrast="p vs q")):
         assert len(rows) == 300
         assert 0.02 <= (rows["p"] < 0.05).mean() <= 0.09
@@ -57,18 +71,34 @@ def test_the_design_decides_the_test():
     def contrast(**second):
         conditions = {"a": {}, "b": {"learner.units": 3, **second}}
         results = aglab.run(small(conditions=conditions, contrasts=[{"conditions": ["a", "b"], "set": "good"}]))
-        means = results.trials.filter(set="good").group_by("condition", "subject", maintain_order=True).agg(pl.col("error").mean())
+        means = (
+            results.trials.filter(set="good")
+            .group_by("condition", "subject", maintain_order=True)
+            .agg(pl.col("error").mean())
+        )
         return results.contrasts().row(0, named=True), [means.filter(condition=name)["error"] for name in "ab"]
 
     twins, samples = contrast()
     assert (twins["test"], twins["p"]) == ("paired", pytest.approx(stats.ttest_rel(*samples).pvalue))
     strangers, samples = contrast(seed=2, subjects=7)
-    assert (strangers["test"], strangers["p"]) == ("welch", pytest.approx(stats.ttest_ind(*samples, equal_var=False).pvalue))
+    assert (strangers["test"], strangers["p"]) == (
+        "welch",
+        pytest.approx(stats.ttest_ind(*samples, equal_var=False).pvalue),
+    )
 
 
 def test_contrasts_on_curves_and_on_trials_to_criterion():
-    train = {"epochs": 300, "until": {"above": 0.7, "every": 10}, "monitor": ["good", "bad"], "checkpoints": 10, "score": "last"}
-    contrasts = [{"sets": ["good", "bad"], "phase": "train", "expect": "lower"}, {"conditions": ["fast", "slow"], "measure": "trials"}]
+    train = {
+        "epochs": 300,
+        "until": {"above": 0.7, "every": 10},
+        "monitor": ["good", "bad"],
+        "checkpoints": 10,
+        "score": "last",
+    }
+    contrasts = [
+        {"sets": ["good", "bad"], "phase": "train", "expect": "lower"},
+        {"conditions": ["fast", "slow"], "measure": "trials"},
+    ]
     conditions = {"fast": {"learner.learning_rate": 0.3}, "slow": {"learner.learning_rate": 0.001}}
     table = aglab.run(small(**{"phases.train": train}, conditions=conditions, contrasts=contrasts)).contrasts()
     assert table.filter(condition="fast")["supported"].item()
@@ -77,7 +107,9 @@ def test_contrasts_on_curves_and_on_trials_to_criterion():
 
 def test_choice_and_discrimination():
     trials = pl.DataFrame({"set": list("aaabbb"), "trial": [1, 2, 3] * 2, "error": [1.0, 2.0, 3.0, 5.0, 2.0, 1.0]})
-    trials = trials.select(pl.lit("c").alias("condition"), pl.lit(1).alias("subject"), pl.all(), phase=pl.lit("t"), diverged=False)
+    trials = trials.select(
+        pl.lit("c").alias("condition"), pl.lit(1).alias("subject"), pl.all(), phase=pl.lit("t"), diverged=False
+    )
     assert aglab.forced_choice(trials, "a", "b")["choice"].item() == 0.5
     assert aglab.forced_choice(trials, "a", "b", "all")["choice"].item() == pytest.approx(5 / 9)
     assert aglab.discrimination(trials, "a", "b")["discrimination"].item() == pytest.approx(2 / 14)
@@ -86,8 +118,14 @@ def test_choice_and_discrimination():
 def test_summaries_do_not_depend_on_the_pieces():
     trials = aglab.run(small(subjects=9)).trials
     errors = trials.filter(set="bad").group_by("subject").agg(pl.col("error").mean())["error"]
-    row = summarize([trials.filter(pl.col("subject") <= 2), trials.filter(pl.col("subject") > 2)]).filter(set="bad").row(0, named=True)
-    assert (row["error"] - row["error_ci"], row["error"] + row["error_ci"]) == pytest.approx(stats.ttest_1samp(errors, 0).confidence_interval())
+    row = (
+        summarize([trials.filter(pl.col("subject") <= 2), trials.filter(pl.col("subject") > 2)])
+        .filter(set="bad")
+        .row(0, named=True)
+    )
+    assert (row["error"] - row["error_ci"], row["error"] + row["error_ci"]) == pytest.approx(
+        stats.ttest_1samp(errors, 0).confidence_interval()
+    )
 
 
 def test_a_sample_of_readings_has_the_primary_and_every_single_change():
@@ -100,7 +138,11 @@ def test_a_sample_of_readings_has_the_primary_and_every_single_change():
 
 def test_robustness_of_a_users_contrast(tmp_path):
     alternatives = {"learner.learning_rate": [0.3, 0.0], "exposure": {"long": {}, "short": {"phases.train.epochs": 12}}}
-    experiment = small(**{"phases.train.epochs": 200}, alternatives=alternatives, contrasts=[{"name": "rule", "sets": ["good", "bad"], "measure": "correct", "expect": "higher"}])
+    experiment = small(
+        **{"phases.train.epochs": 200},
+        alternatives=alternatives,
+        contrasts=[{"name": "rule", "sets": ["good", "bad"], "measure": "correct", "expect": "higher"}],
+    )
     row = aglab.robustness(experiment, tmp_path).table.row(0, named=True)
     assert [row[k] for k in ("id", "readings", "holds", "fails", "nothing_learned")] == ["rule", 4, 1, 1, 2]
     assert row["decided_by"] == "exposure (long 1/1, short 0/1)"

@@ -38,7 +38,9 @@ def test_sets(source, expected):
 
 
 def test_a_huge_pattern_can_be_sampled():
-    first, second = (items({"pattern": "A[i] X{40} B[i]", "sample": 50}, subject, classes=CLASSES) for subject in (1, 2))
+    first, second = (
+        items({"pattern": "A[i] X{40} B[i]", "sample": 50}, subject, classes=CLASSES) for subject in (1, 2)
+    )
     assert len(set(first)) == 50
     assert first != second
     assert all(re.fullmatch(r"a(\d)( [xy]){40} b\1", item) for item in first)
@@ -56,10 +58,24 @@ def test_reber_against_a_regular_expression():
 
 
 def test_context_free_grammars():
-    grammars = {"anbn": {"rules": ["S -> a S b | a b"], "depth": 3}, "mirror": {"rules": ["S -> a S a | b S b | a a | b b"], "depth": 2}}
+    grammars = {
+        "anbn": {"rules": ["S -> a S b | a b"], "depth": 3},
+        "mirror": {"rules": ["S -> a S a | b S b | a a | b b"], "depth": 2},
+    }
     assert items({"grammar": "anbn"}, grammars=grammars) == ["a b", "a a b b", "a a a b b b"]
-    assert set(items({"grammar": "mirror"}, grammars=grammars)) == {"a a", "b b", "a a a a", "a b b a", "b a a b", "b b b b"}
-    assert set(items({"grammar": "anbn", "sample": 99, "replace": True}, grammars=grammars)) == {"a b", "a a b b", "a a a b b b"}
+    assert set(items({"grammar": "mirror"}, grammars=grammars)) == {
+        "a a",
+        "b b",
+        "a a a a",
+        "a b b a",
+        "b a a b",
+        "b b b b",
+    }
+    assert set(items({"grammar": "anbn", "sample": 99, "replace": True}, grammars=grammars)) == {
+        "a b",
+        "a a b b",
+        "a a a b b b",
+    }
 
 
 @given(st.lists(st.sampled_from("()"), max_size=12))
@@ -72,7 +88,9 @@ def test_membership_in_an_ambiguous_grammar(symbols):
 def test_sampling_follows_the_probabilities():
     grammars = {"g": {"transitions": ["0 a 1 [0.8]", "0 b 1 [0.2]", "1 c end [1]", "1 d end [3]"]}}
     counts = Counter(items({"grammar": "g", "sample": 5000, "replace": True}, grammars=grammars))
-    assert {k: n / 5000 for k, n in counts.items()} == pytest.approx({"a c": 0.2, "a d": 0.6, "b c": 0.05, "b d": 0.15}, abs=0.02)
+    assert {k: n / 5000 for k, n in counts.items()} == pytest.approx(
+        {"a c": 0.2, "a d": 0.6, "b c": 0.05, "b d": 0.15}, abs=0.02
+    )
 
 
 def test_foils_are_illegal_and_matched():
@@ -109,7 +127,9 @@ def test_case_is_a_choice():
 
 
 def codebook(encoding, text):
-    (cell,) = aglab.Experiment(encoding=encoding, stimuli={"s": {"items": [text]}}, phases=[{"name": "t", "test": "s"}]).cells()
+    (cell,) = aglab.Experiment(
+        encoding=encoding, stimuli={"s": {"items": [text]}}, phases=[{"name": "t", "test": "s"}]
+    ).cells()
     book = design_of(cell.procedure).codebook
     return dict(zip(book.tokens, book.features.tolist())), book
 

@@ -25,20 +25,33 @@ def test_alhama2018_quick(alhama):
     assert claims.columns[:5] == ["id", "claim", "paper", "measured", "verdict"]
     assert "subsample" in printed
     assert all(name in printed for name in claims["id"])
-    assert all((folder / "figures" / f"figure-{n}.{kind}").stat().st_size for n in (1, 3, 5, 7, 8) for kind in ("svg", "png"))
+    assert all(
+        (folder / "figures" / f"figure-{n}.{kind}").stat().st_size for n in (1, 3, 5, 7, 8) for kind in ("svg", "png")
+    )
     verdicts = dict(claims.select("id", "verdict").rows())
-    assert [verdicts[name] for name in ("novelty-generalizes", "both-needed", "esn-never-generalizes")] == ["holds", "holds", "fails"]
+    assert [verdicts[name] for name in ("novelty-generalizes", "both-needed", "esn-never-generalizes")] == [
+        "holds",
+        "holds",
+        "fails",
+    ]
 
 
 def test_the_full_grids_have_the_papers_sizes():
-    sizes = {name: sum(cell.subjects for cell in each.cells()) // 32 for name, each in find_study("alhama2018").experiments({}).items()}
+    sizes = {
+        name: sum(cell.subjects for cell in each.cells()) // 32
+        for name, each in find_study("alhama2018").experiments({}).items()
+    }
     assert sizes == {"srn": 160, "esn": 200, "delay-line": 600, "novelty": 600, "novelty-esn": 200, "ridge": 60}
 
 
 def test_willits2013_quick(tmp_path):
     outcome = aglab.replicate("willits2013", tmp_path, quick=True)
     verdicts = dict(outcome.table.select("id", "verdict").rows())
-    assert [verdicts[name] for name in ("longer-is-slower", "distance-invariance", "input-weights-suffice")] == ["holds", "holds", "fails"]
+    assert [verdicts[name] for name in ("longer-is-slower", "distance-invariance", "input-weights-suffice")] == [
+        "holds",
+        "holds",
+        "fails",
+    ]
     assert {path.name for path in tmp_path.glob("figures/*.svg")} == {f"figure-{n}.svg" for n in (2, 3, 5, 7)}
     with pytest.raises(aglab.InputError, match="--quick"):
         aglab.replicate("willits2013", tmp_path)
@@ -46,15 +59,23 @@ def test_willits2013_quick(tmp_path):
 
 def test_robustness_of_a_study(tmp_path):
     table = aglab.robustness("willits2013", tmp_path, quick=True).table
-    assert table.select(pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()).item()
-    assert 0 < table.filter(id="mixed-spans-help")["holds"].item() < table.filter(id="mixed-spans-help")["readings"].item()
+    assert table.select(
+        pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()
+    ).item()
+    assert (
+        0 < table.filter(id="mixed-spans-help")["holds"].item() < table.filter(id="mixed-spans-help")["readings"].item()
+    )
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
 def test_reports_in_a_browser(alhama, tmp_path):
     from playwright.sync_api import sync_playwright
 
-    reports = [alhama[0] / "report.html", aglab.run(small(), tmp_path / "run").report(), aglab.audit(examples()["reber"], tmp_path / "audit").report]
+    reports = [
+        alhama[0] / "report.html",
+        aglab.run(small(), tmp_path / "run").report(),
+        aglab.audit(examples()["reber"], tmp_path / "audit").report,
+    ]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         requests = []
@@ -81,5 +102,8 @@ def test_pretraining_holds_no_test_syllable_and_none_of_marcuss():
         table = aglab.list_stimuli(experiment, **keys)
         return set(" ".join(table.filter(~pl.col("set").str.starts_with("any") | bool(keys))["item"]).split())
 
-    kept_out, pretrained = syllables() | {"ba", "po", "ko", "ga"}, syllables(phase="pretraining") | syllables(phase="consolidation")
+    kept_out, pretrained = (
+        syllables() | {"ba", "po", "ko", "ga"},
+        syllables(phase="pretraining") | syllables(phase="consolidation"),
+    )
     assert (len(kept_out), len(pretrained), kept_out & pretrained) == (32, 208, set())

@@ -22,14 +22,18 @@ from aglab.running import Place, Source, as_experiment
 from aglab.stimuli.tokens import Item
 
 
-def audit(experiment: Source, out: Place | None = None, *, subject: int = 1, set: Mapping[str, Any] | None = None) -> Outcome:
+def audit(
+    experiment: Source, out: Place | None = None, *, subject: int = 1, set: Mapping[str, Any] | None = None
+) -> Outcome:
     """Compare each test's sets on surface cues, and list suspect items. Writes audit.csv, items.csv and report.html."""
     from aglab.report.page import Page
 
     experiment, cues, items = as_experiment(experiment, set), [], []
     for labels, procedure in procedures(experiment):
         with within(experiment.place(labels)):
-            for phase, compared, suspects in _audit(Materials(design_of(procedure), [subject]), experiment.questions.audit):
+            for phase, compared, suspects in _audit(
+                Materials(design_of(procedure), [subject]), experiment.questions.audit
+            ):
                 front = pl.DataFrame([labels | {"phase": phase}])
                 cues.append(front.join(compared, how="cross", maintain_order="right"))
                 items.append(front.join(suspects, how="cross", maintain_order="right"))
@@ -50,8 +54,16 @@ def audit(experiment: Source, out: Place | None = None, *, subject: int = 1, set
         )  # fmt: skip
         for heading, rows, otherwise in [
             ("Cues that separate the sets", table.filter("flagged").drop("flagged"), "None."),
-            ("Suspect items", suspects, "No test item occurs in training, and no label contradicts a grammar under [audit]."),
-            ("Cues that do not", table.filter(~pl.col("flagged")).drop("flagged"), "None." if len(table) else "No test has two sets."),
+            (
+                "Suspect items",
+                suspects,
+                "No test item occurs in training, and no label contradicts a grammar under [audit].",
+            ),
+            (
+                "Cues that do not",
+                table.filter(~pl.col("flagged")).drop("flagged"),
+                "None." if len(table) else "No test has two sets.",
+            ),
         ]:
             page.heading(heading)
             page.table(rows) if len(rows) else page.text(otherwise)
@@ -78,9 +90,13 @@ def _audit(materials: Materials, labels: Audit | None) -> list[tuple[str, pl.Dat
                 training[tuple(texts[item].split())] += int(count)
         if phase.test and training:
             tests = {name: items(name) for name in phase.scored_sets}
-            legal = dict.fromkeys([*trained, *labels.legal], True) | dict.fromkeys(labels.illegal, False) if labels else {}
+            legal = (
+                dict.fromkeys([*trained, *labels.legal], True) | dict.fromkeys(labels.illegal, False) if labels else {}
+            )
             member = design.stimuli.grammars[labels.grammar].__contains__ if labels else bool
-            suspects = suspect_items(training, tests, {name: (items(name), label) for name, label in legal.items()}, member)
+            suspects = suspect_items(
+                training, tests, {name: (items(name), label) for name, label in legal.items()}, member
+            )
             audits.append((phase.name, compare_sets(training, tests, *_features(design)), suspects))
     return audits
 

@@ -47,7 +47,11 @@ def mean_of(table: pl.DataFrame, measure: str) -> Estimate:
 
 def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estimate:
     """First minus second, paired by subject."""
-    both = _subjects(first, measure).rename({measure: "first"}).join(_subjects(second, measure).rename({measure: "second"}), "subject")
+    both = (
+        _subjects(first, measure)
+        .rename({measure: "first"})
+        .join(_subjects(second, measure).rename({measure: "second"}), "subject")
+    )
     return Estimate(*compare(both).select("difference", "low", "high").row(0), len(both) - len(both.drop_nulls()))
 
 
@@ -100,7 +104,9 @@ def needs(function: Callable[..., Any]) -> list[str]:
     return [name.replace("_", "-") for name in inspect.signature(function).parameters]
 
 
-def claim(statement: str, *, source: str, paper: str, quantity: str) -> Callable[[Callable[..., Evidence | None]], Claim]:
+def claim(
+    statement: str, *, source: str, paper: str, quantity: str
+) -> Callable[[Callable[..., Evidence | None]], Claim]:
     """`paper` is what the source reports; `quantity` names the evidence's estimate."""
     return lambda function: Claim(function, statement, source, paper, quantity)
 

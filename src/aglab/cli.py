@@ -159,7 +159,9 @@ def inspect(
     from aglab.outcome import default_folder
 
     cohort = aglab.train(file, condition=condition, set=_changes(set))
-    _print([], report=aglab.inspect(cohort, out or default_folder(file.stem, "inside"), set=items, subject=subject).report)
+    _print(
+        [], report=aglab.inspect(cohort, out or default_folder(file.stem, "inside"), set=items, subject=subject).report
+    )
 
 
 @app.command()
@@ -169,7 +171,9 @@ def init(
 ) -> None:
     """Write a commented experiment file to start from."""
     written = aglab.init(file, template)
-    typer.echo(f"Wrote {', '.join(map(str, written))}\nRun {'it' if len(written) == 1 else 'one'} with: aglab run {written[-1]}")
+    typer.echo(
+        f"Wrote {', '.join(map(str, written))}\nRun {'it' if len(written) == 1 else 'one'} with: aglab run {written[-1]}"
+    )
 
 
 @app.command("list")

@@ -55,8 +55,13 @@ class Cohort:
         new = Session(Procedure.parse(table | {"phases": phases}), old.learner, old.subjects)
         new.check_learner()
         new.check_stimuli()
-        if new.design.codebook.tokens != old.design.codebook.tokens or phase.get("start_from") not in (None, *old.states):
-            raise InputError("this phase needs novel tokens or an earlier state that the cohort lacks. Put it in the experiment.")
+        if new.design.codebook.tokens != old.design.codebook.tokens or phase.get("start_from") not in (
+            None,
+            *old.states,
+        ):
+            raise InputError(
+                "this phase needs novel tokens or an earlier state that the cohort lacks. Put it in the experiment."
+            )
         new.states, new.rows, new.done = old.states, old.rows, old.done
         self._session = new
         return self.run(phase["name"])
@@ -71,7 +76,9 @@ class Cohort:
     def weights(self) -> dict[str, NDArray]:
         """Copies of the weight matrices: subjects x sending units x receiving units."""
         session = self._session
-        return {name: np.array(array) for name, array in session.learner.maps(session.state.weights, session.task).items()}
+        return {
+            name: np.array(array) for name, array in session.learner.maps(session.state.weights, session.task).items()
+        }
 
     def states(self, set: str, subject: int | None = None) -> pl.DataFrame:
         """The hidden state after every token of a set's items, for one subject or for all."""
@@ -81,7 +88,9 @@ class Cohort:
         chosen = slice(None) if subject is None else slice(self._row(subject), subject)
         own = Session(session.procedure, session.learner, session.subjects[chosen])
         items, tokens = own.materials.spoken(own.materials.symbols([set], "all")[0]), own.design.codebook.tokens
-        at_most(items.tokens.size * getattr(own.learner, "units", 1), 10**9, "numbers in the states", "Ask for one subject.")
+        at_most(
+            items.tokens.size * getattr(own.learner, "units", 1), 10**9, "numbers in the states", "Ask for one subject."
+        )
         weights = {name: array[chosen] for name, array in session.state.weights.items()}
         real, lengths = np.arange(items.tokens.shape[1]) < items.starts[:, -1:], np.diff(items.starts)
         states = own.learner.states(weights, own.task, items, not own.task.reset)[real]
@@ -99,7 +108,9 @@ class Cohort:
 
     def _row(self, subject: int) -> int:
         if subject not in self._session.subjects:
-            raise InputError(f"there is no subject {subject}. They are numbered from 1 to {len(self._session.subjects)}.")
+            raise InputError(
+                f"there is no subject {subject}. They are numbered from 1 to {len(self._session.subjects)}."
+            )
         if self._session.state.diverged[subject - 1]:
             raise InputError(f"subject {subject} diverged. Choose another, or lower the learning_rate.")
         return subject - 1
@@ -140,14 +151,22 @@ class Cohort:
         return f"<Cohort of {len(session.subjects)} {type(session.learner).__name__} after: {listing(self.done)}>"
 
 
-def train(experiment: Source, *, condition: str | None = None, through: str | None = None, set: Mapping[str, Any] | None = None) -> Cohort:
+def train(
+    experiment: Source,
+    *,
+    condition: str | None = None,
+    through: str | None = None,
+    set: Mapping[str, Any] | None = None,
+) -> Cohort:
     """Take the subjects of one cell through the phases, or through those up to and including `through`."""
     experiment = as_experiment(experiment, set)
     conditions, *swept = experiment.factors
     known = [label for label, _ in conditions.levels]
     with within(experiment.name):
         if condition is None and len(known) > 1:
-            raise InputError(f"a cohort is one condition. Choose one with --condition (condition= in Python): {listing(known)}.")
+            raise InputError(
+                f"a cohort is one condition. Choose one with --condition (condition= in Python): {listing(known)}."
+            )
         if condition not in (None, *known):
             raise unknown("condition", condition, known)
         if several := [factor.name for factor in swept if len(factor.levels) > 1]:

@@ -12,7 +12,10 @@ from aglab.learners.base import Learner
 
 def check_learner(learner: Learner | type[Learner] | dict[str, Any]) -> None:
     """Raise an AssertionError that names the first promise broken. Tasks that the learner refuses are skipped."""
-    _require(_conforms(learner, {}) | _conforms(learner, {"encoding": "random"}), "it takes neither localist nor random codes")
+    _require(
+        _conforms(learner, {}) | _conforms(learner, {"encoding": "random"}),
+        "it takes neither localist nor random codes",
+    )
     _conforms(learner, {"reset": False})
 
 
@@ -25,7 +28,10 @@ def _conforms(learner: Any, task: dict[str, Any]) -> bool:
     experiment = Experiment(
         learner=learner,
         stimuli={"heard": {"items": ["a b c", "d e f a", "b c"]}, "other": {"items": ["c b a", "f e d b", "b a"]}},
-        phases=[{"name": "train", "train": "heard", "repeats": 4, "epochs": 15}, {"name": "test", "test": ["heard", "other"]}],
+        phases=[
+            {"name": "train", "train": "heard", "repeats": 4, "epochs": 15},
+            {"name": "test", "test": ["heard", "other"]},
+        ],
         **task,
     )
 
@@ -48,7 +54,10 @@ def _conforms(learner: Any, task: dict[str, Any]) -> bool:
     _require(usual.equals(trials()), "two runs differ; draw all random numbers from the streams that it is given")
     _require(usual.filter(subject=2).equals(trials((2,))), "a subject's result depends on the rest of the cohort")
     watched = trials(phases={"train": {"monitor": "other", "checkpoints": 7}})
-    _require(usual.equals(watched), "monitoring changes the result; predict must change nothing, nor may the cuts between parts")
+    _require(
+        usual.equals(watched),
+        "monitoring changes the result; predict must change nothing, nor may the cuts between parts",
+    )
     untrained = trials(phases={"train": "default"})
     _require(error(usual) < error(untrained), "training does not lower the error on the training items")
     if not task.get("reset", True):

@@ -6,7 +6,7 @@ from pathlib import Path
 from aglab import templates
 from aglab.encodings import settings as encodings
 from aglab.learners import registry
-from aglab.studies import STUDIES
+from aglab.templates import STUDIES
 
 
 def available() -> dict[str, dict[str, str]]:
@@ -16,7 +16,9 @@ def available() -> dict[str, dict[str, str]]:
         return {name: tomllib.loads(path.read_text("utf-8"))["title"] for name, path in files.items()}
 
     return {
-        "Learners (learner.kind)": {kind: (registry.find(kind).__doc__ or "").splitlines()[0] for kind in registry.KINDS},
+        "Learners (learner.kind)": {
+            kind: (registry.find(kind).__doc__ or "").splitlines()[0] for kind in registry.KINDS
+        },
         "Encodings (encoding)": encodings.KINDS,
         "Studies (aglab replicate NAME)": STUDIES,
         "Examples (aglab init --template NAME)": titles(templates.examples()),

@@ -45,7 +45,12 @@ def heard(materials: Materials, phase: Phase) -> Iterator[tuple[np.ndarray, np.n
 
 
 def list_stimuli(
-    experiment: Source, out: Place | None = None, *, subject: int = 1, phase: str | None = None, set: Mapping[str, Any] | None = None
+    experiment: Source,
+    out: Place | None = None,
+    *,
+    subject: int = 1,
+    phase: str | None = None,
+    set: Mapping[str, Any] | None = None,
 ) -> pl.DataFrame:
     """A subject's items in every set or, for a phase, its trials in the order in which they are heard."""
     tables, experiment = [], as_experiment(experiment, set)
@@ -57,7 +62,10 @@ def list_stimuli(
             if phase is not None and phases[phase].train:
                 table = _trials(materials, phases[phase])
             else:
-                lists = {name: items_of(materials, name) for name in (phases[phase].scored_sets if phase else procedure.stimuli)}
+                lists = {
+                    name: items_of(materials, name)
+                    for name in (phases[phase].scored_sets if phase else procedure.stimuli)
+                }
                 rows = [(name, trial, item) for name, items in lists.items() for trial, item in enumerate(items, 1)]
                 table = pl.DataFrame(rows, ["set", "trial", "item"], orient="row")
         tables.append(pl.DataFrame([labels | {"subject": subject}]).join(table, how="cross", maintain_order="right"))

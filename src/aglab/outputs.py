@@ -50,7 +50,11 @@ def write_table(path: Path, pieces: pl.DataFrame | Iterable[pl.DataFrame]) -> No
     with writing(path) as temporary:
         if suffix == ".parquet":
             with TemporaryDirectory(dir=path.parent, prefix=".aglab") as folder:
-                files = [Path(folder, str(n)) for n, piece in enumerate(pieces) if not piece.write_parquet(Path(folder, str(n)))]
+                files = [
+                    Path(folder, str(n))
+                    for n, piece in enumerate(pieces)
+                    if not piece.write_parquet(Path(folder, str(n)))
+                ]
                 pl.scan_parquet(files, glob=False).sink_parquet(temporary)
             return
         with temporary.open("wb") as file:
@@ -74,7 +78,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def write_manifest(folder: Path, kind: str, **contents: Any) -> None:
-    write_text(folder / MANIFEST, json.dumps({"format": FORMAT, "kind": kind, **contents}, indent=1, ensure_ascii=False))
+    write_text(
+        folder / MANIFEST, json.dumps({"format": FORMAT, "kind": kind, **contents}, indent=1, ensure_ascii=False)
+    )
 
 
 def check_format(found: int, path: Path) -> None:

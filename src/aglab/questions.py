@@ -44,7 +44,7 @@ class Contrast(Settings):
         self.forbid("set" if self.sets else "", "beside 'sets'")
         self.forbid("" if self.measure == "choice" else "pairs", 'unless measure = "choice"')
         if self.measure in (("trials",) if self.sets else ("choice", "discrimination")):
-            raise InputError(f"measure = \"{self.measure}\" compares {'conditions' if self.sets else 'sets'}.")
+            raise InputError(f'measure = "{self.measure}" compares {"conditions" if self.sets else "sets"}.')
         self.forbid("test" if self.measure in ("choice", "discrimination") else "", "on one value a subject")
         self.forbid("set" if self.measure == "trials" else "", "on the trials heard")
         return self

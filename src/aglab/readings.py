@@ -15,9 +15,9 @@ from aglab.outcome import Outcome, default_folder
 from aglab.outputs import claim, write_table
 from aglab.results import Results
 from aglab.running import Place, Source, Where, as_experiment, run_all
-from aglab.studies import STUDIES
 from aglab.study import find_study
 from aglab.sweeps.plan import Plan
+from aglab.templates import STUDIES
 
 _MOST, _QUICK = 2000, 16  # readings
 _FILES = ("robustness.csv", "readings.csv", "figures", "report.html", "experiments")
@@ -56,7 +56,9 @@ def robustness(source: Source, out: Place | None = None, *, quick: bool = False,
             judged = list(_claims(study.all_claims(), experiments, results, readings))
         else:
             judged = list(_contrasts(results["main"], readings))
-        notices = [f"Quick run, on a subsample of {len(readings)} readings, chiefly single changes from the primary one."] * quick
+        notices = [
+            f"Quick run, on a subsample of {len(readings)} readings, chiefly single changes from the primary one."
+        ] * quick
         notices += [f"{key}: {notice}" for key, each in results.items() for notice in each.notices()]
         title = study.title if study else experiments["main"].questions.title or name
         outcome = _write(folder, title, study.robustness_note if study else "", notices, choices, judged)
@@ -68,7 +70,9 @@ def _checking(experiment: Experiment) -> Experiment:
     phases = Plan(experiment).experiment.table["phases"]
     if not experiment.questions.contrasts:
         raise InputError(f"{experiment.name}: there is no claim to check. Declare one under [[contrasts]].")
-    return experiment.changed({"phases": {each["name"]: {"learning_check": True} for each in phases if "train" in each}})
+    return experiment.changed(
+        {"phases": {each["name"]: {"learning_check": True} for each in phases if "train" in each}}
+    )
 
 
 def _claims(
@@ -94,7 +98,9 @@ def _contrasts(results: Results, readings: list[Reading]) -> Iterator[_Judged]:
         table, learning = view.contrasts(), view.training.is_empty() or learned(view.training)
         cell = [name for name in table.columns[1 : table.columns.index("phase")] if name not in reading]
         for row in table.iter_rows(named=True):
-            place = listing(row[name] for name in cell if row[name] is not None and table[name].drop_nulls().n_unique() > 1)
+            place = listing(
+                row[name] for name in cell if row[name] is not None and table[name].drop_nulls().n_unique() > 1
+            )
             name = row["contrast"] + (f" ({place})" if place != "none" else "")
             found = "lower" if (row["difference"] or 0) < 0 else "higher"
             wanted = directions.setdefault(name, found if row["expect"] == "different" else row["expect"])
@@ -112,7 +118,12 @@ def _write(
 
     rows = [
         {"id": each.id, **dict.fromkeys(choices), **each.reading, "verdict": found.verdict, "learned": found.learned}
-        | {"estimate": found.estimate.value, "low": found.estimate.low, "high": found.estimate.high, "measured": found.measured}
+        | {
+            "estimate": found.estimate.value,
+            "low": found.estimate.low,
+            "high": found.estimate.high,
+            "measured": found.measured,
+        }
         for each in judged
         for found in [each.evidence]
     ]
@@ -136,7 +147,9 @@ def _write(
             f"in which something was learned. Under the primary reading: {own['measured'][0]}",
             f"Choices that decide it: {row['decided_by']}." if row["decided_by"] else "",
         )
-        caption = "Above, the estimate under each reading with its 95% interval; below, the choices that make the reading."
+        caption = (
+            "Above, the estimate under each reading with its 95% interval; below, the choices that make the reading."
+        )
         stem = each.id if each.id.replace("-", "").isalnum() else f"contrast-{number}"
         page.figure(stem, specification_curve(own, choices, each.quantity), caption)
     return Outcome(table, page.write(), {"readings": readings}, notices=notices)

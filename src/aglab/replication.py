@@ -22,7 +22,11 @@ def replicate(name: str, out: Place | None = None, *, quick: bool = False, **whe
     study, folder = find_study(name), Path(out or default_folder(name, quick and "quick"))
     experiments = study.experiments(study.quick if quick else {})
     plans = {folder / "experiments" / key: Plan(experiment) for key, experiment in experiments.items()}
-    with claim(folder, f"replicate {name}{' --quick' * quick}", ("claims.csv", "figures", "report.html", "experiments", "benchmark")):
+    with claim(
+        folder,
+        f"replicate {name}{' --quick' * quick}",
+        ("claims.csv", "figures", "report.html", "experiments", "benchmark"),
+    ):
         results = dict(zip(experiments, run_all(plans, **where)))
         notices = [f"Quick run, on a subsample: {study.quick_note}"] * quick
         notices += [f"{key}: {notice}" for key, each in results.items() for notice in each.notices()]

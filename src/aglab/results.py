@@ -31,7 +31,10 @@ class Results:
         self.folder = Path(folder).resolve()
         self.manifest = read_manifest(Path(folder))
         if self.manifest["kind"] != KIND:
-            inside = sorted(str(Path(folder, path.parent.relative_to(self.folder))) for path in self.folder.glob("experiments/**/aglab.json"))
+            inside = sorted(
+                str(Path(folder, path.parent.relative_to(self.folder)))
+                for path in self.folder.glob("experiments/**/aglab.json")
+            )
             raise InputError(
                 f"{folder} holds the output of 'aglab {self.manifest['kind']}', not one experiment. "
                 f"Repeat that command for its report. Its experiments are in: {listing(inside)}."
@@ -51,7 +54,10 @@ class Results:
         for name, wanted in ((labels or {}) | named).items():
             if name not in labels_of(cells):
                 raise unknown("factor", name, labels_of(cells))
-            values, known = wanted if isinstance(wanted, list) else [wanted], self._cells[name].unique(maintain_order=True).to_list()
+            values, known = (
+                wanted if isinstance(wanted, list) else [wanted],
+                self._cells[name].unique(maintain_order=True).to_list(),
+            )
             for value in (value for value in values if value not in known):
                 raise unknown(f"value of {name}", value, map(str, known))
             cells = cells.filter(pl.col(name).is_in([each for each in known if each in values]))
@@ -104,7 +110,9 @@ class Results:
         if table == "training":
             return summarize_training(self.pieces(table))
         if (name := f"summary of {table}") not in self._tables:
-            self._tables[name] = summarize(self.pieces(table), *{"curves": ["step"], "positions": ["position"]}.get(table, []))
+            self._tables[name] = summarize(
+                self.pieces(table), *{"curves": ["step"], "positions": ["position"]}.get(table, [])
+            )
         return self._tables[name]
 
     def contrasts(self) -> pl.DataFrame:
@@ -121,7 +129,9 @@ class Results:
         keys = [*labels_of(self._cells), "subject"]
         diverged = sum(piece.filter("diverged").n_unique(keys) for piece in self.pieces("training"))
         if diverged:
-            notices.append(f"{diverged:,} of {wanted:,} networks diverged and have no scores. Try a lower learning_rate.")
+            notices.append(
+                f"{diverged:,} of {wanted:,} networks diverged and have no scores. Try a lower learning_rate."
+            )
         return notices
 
     def overview(self) -> str:
@@ -129,7 +139,10 @@ class Results:
 
     def export(self, path: str | os.PathLike[str], table: str = "trials") -> None:
         """Write a table as .csv, .tsv or .parquet."""
-        write_table(Path(path), self.contrasts() if table == "contrasts" else self.summary() if table == "summary" else self.pieces(table))
+        write_table(
+            Path(path),
+            self.contrasts() if table == "contrasts" else self.summary() if table == "summary" else self.pieces(table),
+        )
 
     def report(self) -> Path:
         """Write report.html, summary.csv and contrasts.csv into the folder."""

@@ -49,7 +49,9 @@ def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> list[Results]
     return [Results(folder)._view(plan.cells) for folder, plan in plans.items()]
 
 
-def run(experiment: Source, out: Place | None = None, *, set: Mapping[str, Any] | None = None, **where: Unpack[Where]) -> Results:
+def run(
+    experiment: Source, out: Place | None = None, *, set: Mapping[str, Any] | None = None, **where: Unpack[Where]
+) -> Results:
     """Run an experiment: a TOML file, an Experiment or a dict.
 
     With `out`, results and report.html are kept there, and only what is missing is computed. Without it they

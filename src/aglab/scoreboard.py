@@ -27,9 +27,13 @@ _FILES = ("scorecard.csv", "totals.csv", "unscored.csv", "report.html", "experim
 
 
 def benchmark(
-    learners: Entrant | Sequence[Entrant], out: Place | None = None, *, quick: bool = False, studies: Sequence[str] = (),
+    learners: Entrant | Sequence[Entrant],
+    out: Place | None = None,
+    *,
+    quick: bool = False,
+    studies: Sequence[str] = (),
     **where: Unpack[Where],
-) -> Outcome:  # fmt: skip
+) -> Outcome:
     """Score learners against the human findings. Each is a kind, a settings file, `module:Class` or a Learner.
 
     Writes scorecard.csv, totals.csv, unscored.csv and report.html. `studies` limits the catalogue.
@@ -46,7 +50,9 @@ def benchmark(
     plans = {folder / "experiments" / _slug(n) / s: Plan(_entered(files[s], entrants[n], quick)) for n, s in runs}
     with claim(folder, f"benchmark{' --quick' * quick}", _FILES):
         results = dict(zip(runs, run_all(plans, **where)))
-        card = pl.DataFrame([row for run, each in results.items() for row in _rows(*run, each)], infer_schema_length=None)
+        card = pl.DataFrame(
+            [row for run, each in results.items() for row in _rows(*run, each)], infer_schema_length=None
+        )
         scored, unscored = (card.filter(pl.col("null") == null).drop("null") for null in (False, True))
         totals, scorecard = _totals(scored), scored.filter(pl.col("learner") != NOTHING)
         tables = {"scorecard": scorecard, "totals": totals, "unscored": unscored.drop("matches")}
@@ -71,7 +77,9 @@ def _entrant(given: Any) -> tuple[str, Experiment]:
         name = str(settings.table.get("title") or Path(given).stem)
     else:
         table = {"kind": given} if isinstance(given, str) else given
-        settings = Experiment(**table) if isinstance(table, Mapping) and "learner" in table else Experiment(learner=table)
+        settings = (
+            Experiment(**table) if isinstance(table, Mapping) and "learner" in table else Experiment(learner=table)
+        )
         name = str(settings.table.get("title") or settings.table["learner"].get("kind"))
     with within(settings.name):
         for key in set(settings.table) - set(_KEYS):
@@ -92,7 +100,9 @@ def _entered(path: Path, settings: Experiment, quick: bool) -> Experiment:
             raise InputError(f"{settings.name}: {kind}.{name} is also a name in the study {path.stem}. Rename yours.")
     phases = [each | {"epochs": passes} if "train" in each else each for each in study["phases"]]
     table = override({key: value for key, value in study.items() if key != "learner"}, own)
-    experiment = Experiment(**table | {"phases": [*earlier, *phases], "subjects": QUICK_SUBJECTS if quick else SUBJECTS})
+    experiment = Experiment(
+        **table | {"phases": [*earlier, *phases], "subjects": QUICK_SUBJECTS if quick else SUBJECTS}
+    )
     experiment.name, experiment.folder = f"{settings.name} on {path.stem}".removeprefix(" on "), settings.folder
     return experiment
 
@@ -103,7 +113,12 @@ def _rows(learner: str, study: str, results: Results) -> list[dict[str, Any]]:
     return [
         {"learner": learner, "study": study, "finding": finding.name, "human": finding.human, "model": match.text}
         | {"matches": match.matches, "statement": finding.statement, "sourcing": finding.sourcing}
-        | {"stimuli": questions.source.stimuli, "contested": finding.contested, "diverged": match.diverged, "null": finding.null}
+        | {
+            "stimuli": questions.source.stimuli,
+            "contested": finding.contested,
+            "diverged": match.diverged,
+            "null": finding.null,
+        }
         for finding in questions.findings
         for match in [judge(finding, results.trials)]
     ]
@@ -117,8 +132,13 @@ def _totals(scored: pl.DataFrame) -> pl.DataFrame:
 
 
 def _report(
-    folder: Path, entrants: dict[str, Experiment], card: pl.DataFrame, totals: pl.DataFrame, studies: dict[str, Results], notices: list[str]
-) -> Path:  # fmt: skip
+    folder: Path,
+    entrants: dict[str, Experiment],
+    card: pl.DataFrame,
+    totals: pl.DataFrame,
+    studies: dict[str, Results],
+    notices: list[str],
+) -> Path:
     from aglab.report.page import Page
 
     page = Page(
@@ -142,8 +162,14 @@ def _report(
             facts = {"People": f"{first['human']} (sourcing: {first['sourcing']})"}
             for row in rows.iter_rows(named=True):
                 verdict = "" if row["null"] else "✓ matches: " if row["matches"] else "✗ no match: "
-                facts[row["learner"]] = verdict + row["model"] + f" ({row['diverged']} diverged)" * bool(row["diverged"])
-            page.card(first["statement"], "not scored" if first["null"] else "contested" if first["contested"] else "finding", facts)
+                facts[row["learner"]] = (
+                    verdict + row["model"] + f" ({row['diverged']} diverged)" * bool(row["diverged"])
+                )
+            page.card(
+                first["statement"],
+                "not scored" if first["null"] else "contested" if first["contested"] else "finding",
+                facts,
+            )
     page.heading("Settings")
     page.text("\n".join(f"{name}: {settings.table}" for name, settings in entrants.items()), kind="code")
     return page.write()

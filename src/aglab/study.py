@@ -10,7 +10,7 @@ from typing import Any
 from aglab.claims import Claim
 from aglab.errors import unknown
 from aglab.experiment.description import Experiment
-from aglab.studies import STUDIES
+from aglab.templates import STUDIES
 
 Changes = Mapping[str, Mapping[str, Any]]
 """For each experiment, keys to set."""
@@ -43,7 +43,9 @@ class Study:
 
     def experiments(self, changes: Changes) -> dict[str, Experiment]:
         names = dict.fromkeys(name for claim in self.all_claims() for name in claim.experiments if name != "scorecard")
-        return {name: Experiment.from_file(self.folder / f"{name}.toml").changed(changes.get(name, {})) for name in names}
+        return {
+            name: Experiment.from_file(self.folder / f"{name}.toml").changed(changes.get(name, {})) for name in names
+        }
 
 
 def find_study(name: str) -> Study:

@@ -22,7 +22,7 @@ def read_text(path: Path, charset: str = "utf-8-sig") -> str:
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}. Check the path.") from None
     except LookupError:
-        raise InputError(f"unknown charset '{charset}'. Try \"utf-8\", \"cp1252\" or \"utf-16\".") from None
+        raise InputError(f'unknown charset \'{charset}\'. Try "utf-8", "cp1252" or "utf-16".') from None
     except UnicodeError as error:
         raise InputError(f"the file is not {charset.removesuffix('-sig').upper()} ({error}). {_resave(path)}") from None
     if "\0" in text:
@@ -95,7 +95,7 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
         raise InputError(f"cannot read the workbook ({str(error).splitlines()[0]}). Check the path.") from None
     filled = {name: frame for name, frame in frames.items() if not frame.is_empty()}
     if len(filled) > 1:
-        raise InputError(f"the workbook has several sheets ({listing(filled)}). Choose one with sheet = \"name\".")
+        raise InputError(f'the workbook has several sheets ({listing(filled)}). Choose one with sheet = "name".')
     rows = (row for frame in filled.values() for row in frame.iter_rows())
     return [(number, [cell or "" for cell in row]) for number, row in enumerate(rows, 1)]
 

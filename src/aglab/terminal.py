@@ -37,8 +37,16 @@ class Bar(runner.Progress):
     def begin(self, effort: float, networks: int, kept: int) -> None:
         console = Console(stderr=True)
         self._live = console.is_terminal or console.is_jupyter
-        columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("left")
-        self._bar = Progress(*columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=4)
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("left"),
+        )
+        self._bar = Progress(
+            *columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=4
+        )
         self._task, self._logged = self._bar.add_task(f"{networks:,} networks", total=effort), time.monotonic()
         if kept:
             self.note(f"{kept:,} networks are already done; {networks:,} to go.")

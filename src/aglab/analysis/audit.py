@@ -16,7 +16,10 @@ _CUES |= {"accuracy": pl.Float64, "p": pl.Float64, "flagged": pl.Boolean}
 
 
 def compare_sets(
-    training: Mapping[Item, float], tests: Mapping[str, Sequence[Item]], features: Mapping[str, NDArray], names: Sequence[str]
+    training: Mapping[Item, float],
+    tests: Mapping[str, Sequence[Item]],
+    features: Mapping[str, NDArray],
+    names: Sequence[str],
 ) -> pl.DataFrame:
     """One row for each pair of test sets and cue.
 

@@ -12,18 +12,24 @@ Pieces = Callable[[str], Iterable[pl.DataFrame]]
 """A table by its name, in pieces that never split a subject."""
 
 
-def test_contrasts(questions: Questions, pieces: Pieces, cells: pl.DataFrame, families: Sequence[str] = ()) -> pl.DataFrame:
+def test_contrasts(
+    questions: Questions, pieces: Pieces, cells: pl.DataFrame, families: Sequence[str] = ()
+) -> pl.DataFrame:
     """One row for each contrast and cell. p values are corrected within each combination of `families`."""
     if not questions.contrasts:
         return pl.DataFrame()
-    table = pl.concat([_test(each, pieces, cells, questions.alpha) for each in questions.contrasts], how="diagonal_relaxed")
+    table = pl.concat(
+        [_test(each, pieces, cells, questions.alpha) for each in questions.contrasts], how="diagonal_relaxed"
+    )
     adjusted = pl.col("p").map_batches(lambda p: corrected(p, questions.correction), pl.Float64)
     table = table.with_columns(p_corrected=adjusted.over(families) if families else adjusted)
     significant = (pl.col("p_corrected") < questions.alpha).fill_null(False)
     direction = pl.when(pl.col("difference") < 0).then(pl.lit("lower")).otherwise(pl.lit("higher"))
     result = pl.when(significant).then(direction).otherwise(pl.lit("not significant"))
     table = table.with_columns(result=pl.when(pl.col("p").is_null()).then(pl.lit("untested")).otherwise(result))
-    table = table.with_columns(supported=significant & ((pl.col("expect") == "different") | (pl.col("expect") == direction)))
+    table = table.with_columns(
+        supported=significant & ((pl.col("expect") == "different") | (pl.col("expect") == direction))
+    )
     front = ["contrast", *(name for name in [*cells.columns, "set"] if name in table.columns), "phase", "measure"]
     return table.select(*front, pl.exclude(*front, "note"), "note")
 
@@ -43,7 +49,12 @@ def _test(contrast: Contrast, pieces: Pieces, cells: pl.DataFrame, alpha: float)
     counts = values.group_by(by).agg(flags) if by else values.select(flags)
     table = compare(pairs, by, test, alpha)
     table = table.join(counts, by, maintain_order="left") if by else table.hstack(counts)
-    names = {"contrast": contrast.title, "phase": contrast.phase, "measure": contrast.measure, "expect": contrast.expect}
+    names = {
+        "contrast": contrast.title,
+        "phase": contrast.phase,
+        "measure": contrast.measure,
+        "expect": contrast.expect,
+    }
     return table.with_columns(**{name: pl.lit(value) for name, value in names.items()})
 
 
@@ -66,7 +77,11 @@ def _reduced(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
         return measures.by_subject(rows.filter(set=contrast.set) if contrast.set else rows)
     first, second = contrast.sets
     if contrast.measure == "choice":
-        return measures.forced_choice(rows, first, second, contrast.pairs).rename({"choice": "first"}).with_columns(second=0.5)
+        return (
+            measures.forced_choice(rows, first, second, contrast.pairs)
+            .rename({"choice": "first"})
+            .with_columns(second=0.5)
+        )
     if contrast.measure == "discrimination":
         return measures.discrimination(rows, first, second).rename({"discrimination": "first"}).with_columns(second=0.0)
     return measures.side_by_side(rows, "set", first, second, contrast.measure, [*measures.labels(rows), "subject"])

@@ -87,7 +87,10 @@ class Exposure:
         yield "chunk novelty", lambda item: _mean([not grams[chunk] for chunk in _chunks(item)])
         yield "mean transition probability", lambda item: _mean(self.transitions(item))
         yield "least transition probability", lambda item: min(self.transitions(item), default=0.0)
-        yield "edit distance to training", lambda item: extractOne(item, self.comparable(len(item)).keys(), scorer=Levenshtein.distance)[1]
+        yield (
+            "edit distance to training",
+            lambda item: extractOne(item, self.comparable(len(item)).keys(), scorer=Levenshtein.distance)[1],
+        )
         yield "repetition pattern", self.share_alike(_shape)
         if features:
             heard = np.array([features[token] for token in features if grams[token,]])

@@ -23,7 +23,9 @@ class Match:
 def effect_by_subject(trials: pl.DataFrame, effect: Effect) -> pl.DataFrame:
     rows = trials.filter(phase=effect.phase)
     if effect.condition is not None:
-        rows = rows.filter(pl.col("condition").is_in([effect.condition] if isinstance(effect.condition, str) else effect.condition))
+        rows = rows.filter(
+            pl.col("condition").is_in([effect.condition] if isinstance(effect.condition, str) else effect.condition)
+        )
     lost = pl.col("diverged").any()
     each = discrimination(rows, *effect.sets).group_by("subject", maintain_order=True)
     return each.agg(lost, value=pl.when(~lost).then(pl.col("discrimination").mean()))

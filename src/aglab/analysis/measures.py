@@ -22,7 +22,9 @@ def last_checkpoint(curves: pl.DataFrame) -> pl.DataFrame:
     return curves.filter(pl.col("step") == pl.col("step").max().over(*labels(curves), "subject", "phase")).drop("step")
 
 
-def side_by_side(table: pl.DataFrame, column: str, first: object, second: object, measure: str, keys: Sequence[str]) -> pl.DataFrame:
+def side_by_side(
+    table: pl.DataFrame, column: str, first: object, second: object, measure: str, keys: Sequence[str]
+) -> pl.DataFrame:
     """For each combination of `keys`: the mean measure where `column` is `first`, and where it is `second`."""
     rows = table.filter(pl.col(column).is_in([first, second]))
     return rows.group_by(keys, maintain_order=True).agg(
@@ -36,7 +38,9 @@ def discrimination(trials: pl.DataFrame, familiar: str, other: str) -> pl.DataFr
     """(other - familiar) / (other + familiar) on mean errors: 0 is no discrimination, and 1 the most."""
     both = side_by_side(trials, "set", familiar, other, "error", [*labels(trials), "subject", "phase"])
     a, b = pl.col("first"), pl.col("second")
-    return both.with_columns(discrimination=pl.when(a == b).then(0.0).otherwise((b - a) / (b + a))).drop("first", "second")
+    return both.with_columns(discrimination=pl.when(a == b).then(0.0).otherwise((b - a) / (b + a))).drop(
+        "first", "second"
+    )
 
 
 def forced_choice(trials: pl.DataFrame, familiar: str, other: str, pairs: str = "in-order") -> pl.DataFrame:

@@ -49,7 +49,9 @@ def compare(frame: pl.DataFrame, by: Sequence[str] = (), test: str = "paired", a
             error = np.sqrt(va / na + vb / nb)
             df = error**4 / ((va / na) ** 2 / (na - 1) + (vb / nb) ** 2 / (nb - 1))
         else:
-            error, df = (spread / np.sqrt(na), na - 1) if test == "paired" else (spread * np.sqrt(1 / na + 1 / nb), na + nb - 2)
+            error, df = (
+                (spread / np.sqrt(na), na - 1) if test == "paired" else (spread * np.sqrt(1 / na + 1 / nb), na + nb - 2)
+            )
         noise = _NOISE * np.maximum(np.abs(ma), np.abs(mb))
         difference, constant = np.where(np.abs(ma - mb) <= noise, 0, ma - mb), spread <= noise
         t = np.where(constant, np.nan, difference / error)

@@ -17,7 +17,11 @@ def summarize(pieces: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
         moments = [
             moment
             for name in measures.MEASURES
-            for moment in (pl.col(name).mean(), pl.col(name).var(ddof=0).alias(f"{name}_ci"), pl.col(name).count().alias(f"{name}_n"))
+            for moment in (
+                pl.col(name).mean(),
+                pl.col(name).var(ddof=0).alias(f"{name}_ci"),
+                pl.col(name).count().alias(f"{name}_n"),
+            )
         ]
         subjects = measures.by_subject(piece, *keys).group_by(groups, maintain_order=True)
         partial.append(subjects.agg(pl.len().alias("subjects"), pl.col("diverged").sum(), *moments))

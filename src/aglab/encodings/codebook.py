@@ -8,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-
-
 @dataclass(frozen=True)
 class Codebook:
     """Every token that a subject could meet: those the experiment names, then the spare ones.

@@ -24,7 +24,7 @@ _SPARE = [c + v for c in "pbtdkɡfvszʃʒmnŋlrwjh" for v in "ieɛæaɑɔouɪʊ�
 def _table() -> tuple[list[str], dict[str, list[float]]]:
     spec = find_spec("panphon")
     if spec is None or spec.origin is None:
-        raise InputError("the ipa encoding needs PanPhon. In aglab's folder, run: pip install \".[ipa]\"")
+        raise InputError('the ipa encoding needs PanPhon. In aglab\'s folder, run: pip install ".[ipa]"')
     with Path(spec.origin).with_name("data").joinpath("ipa_all.csv").open(encoding="utf-8") as file:
         header, *rows = csv.reader(file)
     return header[1:], {unicodedata.normalize("NFD", row[0]): [_VALUES[v] for v in row[1:]] for row in rows}

@@ -86,7 +86,9 @@ class Encoding(Settings):
         if self.kind == "plunkett-marchman":
             known, units = plunkett_marchman.SYLLABLES, plunkett_marchman.UNITS
             quiet = {token: [0.0] * len(units) for token in silent if token not in known}
-            return from_table(named, lambda t: quiet.get(t) or plunkett_marchman.vector(t, self.off), list(known), units)
+            return from_table(
+                named, lambda t: quiet.get(t) or plunkett_marchman.vector(t, self.off), list(known), units
+            )
         if self.kind == "table":
             return self._table(named, silent, fold)
         at_most(len(named) + spare, limits.VOCABULARY, "named and novel tokens", "Ask for less novelty.")

@@ -63,7 +63,9 @@ def load(path: Path, own: type[Learner] | None) -> Session:
             session.states, session.done = {}, contents["done"]
             for number, (phase, names) in enumerate(contents["states"].items()):
                 members = [*(f"weights/{name}" for name in names), *_FLAGS]
-                *arrays, seen, current, diverged = (np.load(io.BytesIO(file.read(f"states/{number}/{m}.npy"))) for m in members)
+                *arrays, seen, current, diverged = (
+                    np.load(io.BytesIO(file.read(f"states/{number}/{m}.npy"))) for m in members
+                )
                 weights = dict(zip(names, arrays))
                 for name, fresh in expected.items():  # the kernels trust these shapes
                     if fresh.size and (weights[name].shape, weights[name].dtype) != (fresh.shape, fresh.dtype):

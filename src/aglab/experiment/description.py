@@ -18,9 +18,9 @@ from aglab.errors import InputError, at_most, unknown, within
 from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors
 from aglab.experiment.overrides import DEFAULT, flatten, nest, override
 from aglab.experiment.procedure import Cell, Procedure, digest, read_procedure
-from aglab.questions import Questions
 from aglab.learners import registry
 from aglab.learners.base import Learner
+from aglab.questions import Questions
 from aglab.tables import read_text
 
 KEYS = ("subjects", *SETTABLE, "conditions", "sweep", "alternatives", *Questions.model_fields, "extends")
@@ -79,7 +79,10 @@ class Experiment:
             with within("conditions"):
                 conditions = named_levels("conditions", self.table.get("conditions") or {ONLY_CONDITION: {}})
             with within("sweep"):
-                factors = [dataclasses.replace(conditions, name="condition"), *read_factors(self.table.get("sweep", {}))]
+                factors = [
+                    dataclasses.replace(conditions, name="condition"),
+                    *read_factors(self.table.get("sweep", {})),
+                ]
                 _refuse_hidden_levels(factors)
             return factors
 

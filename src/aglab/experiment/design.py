@@ -149,7 +149,14 @@ class Design:
             codes, runs = memory.zeros(size, memory.padded(inputs)), np.column_stack([own, book.category])
             np.put_along_axis(codes, runs, 1, axis=1)
         targets = codes if outputs == inputs else _padded(codes[:, :outputs])
-        return {"codes": codes, "targets": targets, "inputs": inputs, "outputs": outputs, "groups": groups, "runs": runs}
+        return {
+            "codes": codes,
+            "targets": targets,
+            "inputs": inputs,
+            "outputs": outputs,
+            "groups": groups,
+            "runs": runs,
+        }
 
     def task(self, learner: Learner, subjects: Sequence[int]) -> Task:
         book, tables, seed = self.codebook, self._tables, self.procedure.seed

@@ -39,7 +39,9 @@ def _replaces(base: Mapping, changes: Mapping, path: tuple[str, ...]) -> bool:
     if len(path) == 2 and path[0] == "stimuli":
         return bool(_SOURCES & set(changes) - set(base))
     if path == ("encoding",):
-        return bool({"file", "features"} & set(changes) - set(base)) or changes.get("kind", base.get("kind")) != base.get("kind")
+        return bool({"file", "features"} & set(changes) - set(base)) or changes.get(
+            "kind", base.get("kind")
+        ) != base.get("kind")
     return path == ("phases", "", "train")
 
 

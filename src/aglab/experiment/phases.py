@@ -103,7 +103,9 @@ class Phase(Settings):
         elif isinstance(self.train, dict):
             raise InputError("a mixture with weights is drawn by 'trials'. Set it, or list the sets without weights.")
         if self.monitor is None:
-            self.forbid("checkpoints" if self.until else "checkpoints score candidates independent", "without 'monitor'")
+            self.forbid(
+                "checkpoints" if self.until else "checkpoints score candidates independent", "without 'monitor'"
+            )
         if self.novelty and self.novelty.alternate and (len(names(self.train)) < 2 or not self.trials):
             raise InputError("novelty.alternate needs 'trials' and two or more training sets.")
         at_most(self.repeats, limits.ITEMS, "repeats", "Use 'epochs'.")

@@ -98,7 +98,9 @@ class Probe:
             done = rows.stop
         if done != len(subjects):
             raise _misfit(learner, f"{done} rows", len(subjects), task)
-        return Scores(measures, predicted) if self._rows is None else Scores(measures[self._rows], predicted[self._rows])
+        return (
+            Scores(measures, predicted) if self._rows is None else Scores(measures[self._rows], predicted[self._rows])
+        )
 
     def by_item(self, scores: Scores) -> NDArray[np.float64]:
         """Subjects x items x measures: the mean over scored positions."""

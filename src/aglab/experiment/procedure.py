@@ -97,7 +97,9 @@ def read_procedure(table: dict[str, Any], folder: Path) -> Procedure:
             table["stimuli"] = table["stimuli"] | {name: kept | items}
     if (encoding := procedure.encoding).file is not None:
         with within("encoding"):
-            table["encoding"] = read_features(folder / Path(encoding.file).expanduser(), encoding.sheet, encoding.charset)
+            table["encoding"] = read_features(
+                folder / Path(encoding.file).expanduser(), encoding.sheet, encoding.charset
+            )
     return Procedure.parse(table) if files or encoding.file is not None else procedure
 
 

@@ -23,7 +23,8 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | {"set": pl.String, "trial": pl.Int64, "position": pl.Int64, "token": pl.String, "predicted": pl.String}
     | _MEASURES
     | {"diverged": pl.Boolean},
-    "training": _WHO | {"trials": pl.Int64, "reached": pl.Boolean, "error_before": pl.Float64, "error_after": pl.Float64}
+    "training": _WHO
+    | {"trials": pl.Int64, "reached": pl.Boolean, "error_before": pl.Float64, "error_after": pl.Float64}
     | {"diverged": pl.Boolean},
 }
 TIE = "(tie)"
@@ -66,7 +67,11 @@ def spelled(items: Items, tokens: Sequence[str]) -> NDArray:
 
 
 def _rows(subjects: Sequence[int], phase: str, owner: NDArray, diverged: NDArray, measures: NDArray | None) -> Rows:
-    rows = {"subject": np.asarray(subjects)[owner], "phase": np.full(len(owner), phase, object), "diverged": diverged[owner]}
+    rows = {
+        "subject": np.asarray(subjects)[owner],
+        "phase": np.full(len(owner), phase, object),
+        "diverged": diverged[owner],
+    }
     return rows if measures is None else rows | dict(zip(MEASURES, measures.reshape(len(owner), -1).T.astype(float)))
 
 

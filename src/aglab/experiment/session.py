@@ -96,13 +96,19 @@ class Session:
 
     def _train(self, phase: Phase, state: State, pulse: Callable[[], None]) -> State:
         if phase.reinitialize:
-            fresh = self.learner.start(self.task, lambda purpose: self.materials.random(f"{phase.name} weights {purpose}"))
+            fresh = self.learner.start(
+                self.task, lambda purpose: self.materials.random(f"{phase.name} weights {purpose}")
+            )
             chosen = {name: array for name, array in fresh.items() if name.partition(".")[0] in phase.reinitialize}
             state = replace(state, weights=state.weights | chosen)
         state, log = Training(self.materials, self.task, phase).run(self._learner_in(phase), state, pulse)
-        self.rows["training"].append(records.training_rows(self.subjects, phase.name, log, bool(phase.until), state.diverged))
+        self.rows["training"].append(
+            records.training_rows(self.subjects, phase.name, log, bool(phase.until), state.diverged)
+        )
         if log.steps:
-            self.rows["curves"].append(records.curve_rows(self.subjects, phase.name, phase.scored_sets, log, state.diverged))
+            self.rows["curves"].append(
+                records.curve_rows(self.subjects, phase.name, phase.scored_sets, log, state.diverged)
+            )
         return state
 
     def table(self, name: str) -> pl.DataFrame:

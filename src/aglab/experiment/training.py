@@ -112,13 +112,20 @@ class Training:
         if stopped:
             weights = stack([stopped.get(s) or {n: a[s] for n, a in weights.items()} for s in range(subjects)])
         if phase.learning_check:
-            probe = Probe(self._materials, self._task, phase.model_copy(update={"score": phase.learn}), names(phase.train))
-            log.errors = [probe.by_item(probe.score(learner, w, state.seen))[:, :, 0].mean(axis=1) for w in (before.weights, weights)]
+            probe = Probe(
+                self._materials, self._task, phase.model_copy(update={"score": phase.learn}), names(phase.train)
+            )
+            log.errors = [
+                probe.by_item(probe.score(learner, w, state.seen))[:, :, 0].mean(axis=1)
+                for w in (before.weights, weights)
+            ]
         return replace(state, weights=weights, diverged=state.diverged | _diverged(weights, subjects)), log
 
     def _record(self, learner: Learner, state: State, log: Log) -> None:
         assert self._monitor
-        log.curves.append(self._monitor.by_set(self._monitor.score(learner, state.weights, state.candidates(self._phase))))
+        log.curves.append(
+            self._monitor.by_set(self._monitor.score(learner, state.weights, state.candidates(self._phase)))
+        )
         log.steps.append(self._heard // self._step)
         log.training.append(~log.reached)
 

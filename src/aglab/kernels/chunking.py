@@ -88,9 +88,7 @@ def parse(
 
 
 @kernel
-def continuations(
-    out: Floats2, chunks: Ints2, weights: Floats1, tokens: Ints1, places: Ints1, heard: Ints1
-) -> None:
+def continuations(out: Floats2, chunks: Ints2, weights: Floats1, tokens: Ints1, places: Ints1, heard: Ints1) -> None:
     """out[r, token] += the weight of each chunk that starts with the last tokens before places[r] and goes on so."""
     for r in range(len(places)):
         for chunk in range(len(weights)):

@@ -85,10 +85,23 @@ def descend_dual(
 
 @inline
 def _take_turns(
-    steps: Floats3, scratch: Floats2, cursors: Ints1, gram: Floats3, base: Floats3, counts: Ints1, updates: Ints3,
-    lengths: Ints1, todo: Longs1, targets: Table, groups: Floats2, first: int, team: int, rate: float, function: int,
+    steps: Floats3,
+    scratch: Floats2,
+    cursors: Ints1,
+    gram: Floats3,
+    base: Floats3,
+    counts: Ints1,
+    updates: Ints3,
+    lengths: Ints1,
+    todo: Longs1,
+    targets: Table,
+    groups: Floats2,
+    first: int,
+    team: int,
+    rate: float,
+    function: int,
     width: int,
-) -> None:  # fmt: skip
+) -> None:
     """Two short loops over the team overlap better in the processor than one long one."""
     due, place, size = at(todo, first, 0), at(cursors, first, 0), at(lengths, first, 0)
     states, longest = at(counts, first, 0), 0

@@ -101,7 +101,16 @@ def train(
                     add_input(h, b_hidden, at(codes, s, token), runs, token, run, w_input, width)
                     if t >= cleared:
                         if defer and n % 2 == 0:  # every other pass starts on the rows still in the cache
-                            add_product(h, 1, ahead(before, units - 1), 0, -1, ahead(w_recurrent, (units - 1) * width), units, width)
+                            add_product(
+                                h,
+                                1,
+                                ahead(before, units - 1),
+                                0,
+                                -1,
+                                ahead(w_recurrent, (units - 1) * width),
+                                units,
+                                width,
+                            )
                         else:
                             combine(h, h, before, w_recurrent, units, width)
                         _add_held(h, before, sources, changes, n, scratch, width)
@@ -118,7 +127,15 @@ def train(
                         dots(at(errors, t, 0), b_output, w_output, n_outputs, shown, width)
                     for t in range(count):
                         target, size_of_step = at(targets, s, tokens[s, begin + t + 1]), rate * taught[s, begin + t + 1]
-                        descent(output_function, at(errors, t, 0), target, at(groups, 0, 0), len(groups), size_of_step, breadth)
+                        descent(
+                            output_function,
+                            at(errors, t, 0),
+                            target,
+                            at(groups, 0, 0),
+                            len(groups),
+                            size_of_step,
+                            breadth,
+                        )
                     clear_row(deltas, count * width)
                     add_product(deltas, count, at(errors, 0, 0), breadth, 1, w_output, n_outputs, width)
                     if dropout > 0:

@@ -67,9 +67,7 @@ def add_input(
 
 
 @inline
-def learn_input(
-    weights: Pointer, code: Pointer, runs: Ints2, token: int, run: int, delta: Pointer, width: int
-) -> None:
+def learn_input(weights: Pointer, code: Pointer, runs: Ints2, token: int, run: int, delta: Pointer, width: int) -> None:
     """weights += outer(code, delta)"""
     for r in range(runs.shape[1]):
         first = runs[token, r]

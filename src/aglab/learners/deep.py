@@ -41,7 +41,7 @@ class Deep(Learner):
     @model_validator(mode="after")
     def _installed(self) -> Self:
         if not all(find_spec(name) for name in ("jax", "equinox", "optax")):
-            raise InputError(f"{type(self).__name__} needs JAX. In aglab's folder, run: pip install \".[deep]\"")
+            raise InputError(f'{type(self).__name__} needs JAX. In aglab\'s folder, run: pip install ".[deep]"')
         return self
 
     @abstractmethod
@@ -80,6 +80,9 @@ class Deep(Learner):
         for name, array in weights.items():
             if name.endswith(("weight", "_ih", "_hh")):
                 group = name.partition(".")[0]
-                inputs, outputs = (task.inputs if group == "input" else None), (task.outputs if group == "output" else None)
+                inputs, outputs = (
+                    (task.inputs if group == "input" else None),
+                    (task.outputs if group == "output" else None),
+                )
                 matrices[name] = np.swapaxes(array[:, :outputs, :inputs], 1, 2)
         return matrices

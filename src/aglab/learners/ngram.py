@@ -12,7 +12,6 @@ from aglab.learners.lessons import Items, Lesson, Random, Task, Weights, stack
 from aglab.settings import Positive
 
 
-
 class NGram(Counting):
     """Counts of n-grams within items, smoothed toward shorter contexts.
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from aglab.errors import InputError
 from aglab.kernels import chunking
 from aglab.learners.counting import Counting, marked_places
 from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
-from aglab.errors import InputError
 from aglab.settings import Count, NonNegative, Positive
 
 _CHUNKS, _LONGEST = 1000, 24  # the lexicon's room, and the tokens in a chunk

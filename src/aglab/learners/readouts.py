@@ -114,5 +114,7 @@ class Ridge:
     def current(self) -> Weights:
         n, weights = self._units, memory.zeros(*self._shape)
         sums = np.array([row + self._pending(s) for s, row in enumerate(self._sums)])
-        weights[:, :, : self._task.outputs] = np.linalg.solve(sums[:, :, :n] + self._penalty * np.eye(n), sums[:, :, n:])
+        weights[:, :, : self._task.outputs] = np.linalg.solve(
+            sums[:, :, :n] + self._penalty * np.eye(n), sums[:, :, n:]
+        )
         return {"output": weights, "output.sums": sums}

@@ -14,7 +14,6 @@ from aglab.learners.lessons import Items, Random, Task, Weights
 from aglab.settings import Fraction
 
 
-
 class Trace(NamedTuple):
     """The state after items.tokens[s, t] is states[s, nodes[s, t]]. Subject s has counts[s] distinct states."""
 

@@ -41,11 +41,15 @@ def find(kind: str, folder: Path = Path()) -> type[Learner]:
     if not colon or not all(part.isidentifier() for part in module.split(".")):
         raise InputError(f"{unknown('learner', kind, KINDS)} Your own is written module:Class.")
     if kind not in KINDS:
-        sys.path += [place for place in dict.fromkeys([str(folder.resolve()), str(Path.cwd())]) if place not in sys.path]
+        sys.path += [
+            place for place in dict.fromkeys([str(folder.resolve()), str(Path.cwd())]) if place not in sys.path
+        ]
     try:
         found = getattr(importlib.import_module(module.removesuffix(".py")), name, None)
     except (ImportError, SyntaxError) as error:
-        raise InputError(f"cannot import the learner '{kind}': {error}. Put {module}.py beside the experiment.") from None
+        raise InputError(
+            f"cannot import the learner '{kind}': {error}. Put {module}.py beside the experiment."
+        ) from None
     if not (inspect.isclass(found) and issubclass(found, Learner)):
         raise InputError(f"'{name}' in {module} is missing or is no subclass of aglab.Learner.")
     if inspect.isabstract(found):

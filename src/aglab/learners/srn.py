@@ -63,7 +63,10 @@ class SRN(Recurrent):
     def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
         subjects, width, breadth = task.subjects, memory.padded(self.units), memory.padded(task.outputs)
         offsets = np.cumsum([0, *(weights[name][0].size for name in _PARAMETERS)], dtype=np.int32)
-        parameters, velocity = memory.empty(subjects, offsets[-1]), memory.zeros(subjects if self.momentum else 0, offsets[-1])
+        parameters, velocity = (
+            memory.empty(subjects, offsets[-1]),
+            memory.zeros(subjects if self.momentum else 0, offsets[-1]),
+        )
         spans = {name: slice(*offsets[i : i + 2]) for i, name in enumerate(_PARAMETERS)}
         for name, span in spans.items():
             parameters[:, span] = weights[name].reshape(subjects, -1)

@@ -47,5 +47,8 @@ class Page:
 
     def write(self) -> Path:
         template = Environment(autoescape=True).from_string((files("aglab.report") / "page.html").read_text("utf-8"))
-        write_text(path := self._folder / "report.html", template.render(title=self._title, blocks=self._blocks, version=__version__))
+        write_text(
+            path := self._folder / "report.html",
+            template.render(title=self._title, blocks=self._blocks, version=__version__),
+        )
         return path

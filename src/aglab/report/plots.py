@@ -20,29 +20,42 @@ def varying(summary: pl.DataFrame, through: str = "set") -> list[str]:
 
 def name_of(names: Sequence[str], values: Sequence[object]) -> str:
     named = ("condition", "phase", "set")
-    return ", ".join(str(v) if n in named or isinstance(v, str) else f"{n.rpartition('.')[2]} {v}" for n, v in zip(names, values))
+    return ", ".join(
+        str(v) if n in named or isinstance(v, str) else f"{n.rpartition('.')[2]} {v}" for n, v in zip(names, values)
+    )
 
 
 def _numbers(summary: pl.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
     if summary.is_empty():
-        raise InputError("there is nothing to plot. Curves need 'monitor', and positions need 'by_position', in a phase.")
+        raise InputError(
+            "there is nothing to plot. Curves need 'monitor', and positions need 'by_position', in a phase."
+        )
     if measure not in _NAMES or measure not in summary.columns:
         raise unknown("measure", measure, (name for name in _NAMES if name in summary.columns))
     return summary[measure].to_numpy(), summary[f"{measure}_ci"].fill_null(0).to_numpy()
 
 
-def lines(series: Mapping[str, pl.DataFrame], measure: str, along: str = "step", axes: Axes | None = None, loc: str = "best") -> Axes:
+def lines(
+    series: Mapping[str, pl.DataFrame], measure: str, along: str = "step", axes: Axes | None = None, loc: str = "best"
+) -> Axes:
     """One line for each named table, with its 95% band."""
     axes, handles = tidy(axes), []
     for table, (color, dash, marker) in zip(series.values(), looks()):
         table = table.sort(along)
         mean, margin = _numbers(table, measure)
-        handles += axes.plot(table[along], mean, color=color, linestyle=dash, marker=marker if len(table) < 12 else None)
+        handles += axes.plot(
+            table[along], mean, color=color, linestyle=dash, marker=marker if len(table) < 12 else None
+        )
         axes.fill_between(table[along], mean - margin, mean + margin, color=color, alpha=0.2, linewidth=0)
     axes.set(xlabel=along.capitalize(), ylabel=_NAMES[measure])
     axes.locator_params(axis="x", integer=True)
     if any(series):
-        legend(axes, handles, list(series), **({"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(series) > 4 else {"loc": loc}))
+        legend(
+            axes,
+            handles,
+            list(series),
+            **({"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(series) > 4 else {"loc": loc}),
+        )
     return axes
 
 
@@ -62,7 +75,9 @@ def set_means(summary: pl.DataFrame, measure: str = "error", axes: Axes | None =
     sets = summary.partition_by("set", as_dict=True)
     for rank, (table, (color, _, marker)) in enumerate(zip(sets.values(), looks())):
         mean, margin = _numbers(table, measure)
-        heights = np.array([rows[key] for key in table.select(names).iter_rows()]) + 0.6 * ((rank + 0.5) / len(sets) - 0.5)
+        heights = np.array([rows[key] for key in table.select(names).iter_rows()]) + 0.6 * (
+            (rank + 0.5) / len(sets) - 0.5
+        )
         handles.append(axes.errorbar(mean, heights, xerr=margin, fmt=marker, color=color, markersize=5, capsize=2))
     axes.set_yticks(range(len(rows)), [plain(name_of(names, key), 40) for key in rows])
     axes.set(xlabel=_NAMES[measure], ylim=(len(rows) - 0.5, -0.5))

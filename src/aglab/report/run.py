@@ -13,11 +13,20 @@ from aglab.report.page import Page
 from aglab.report.style import panels
 
 PLOTTED_CELLS = 8
-_CORRECTIONS = {"holm": "corrected by Holm's method", "fdr": "corrected for the false discovery rate", "none": "uncorrected"}
+_CORRECTIONS = {
+    "holm": "corrected by Holm's method",
+    "fdr": "corrected for the false discovery rate",
+    "none": "uncorrected",
+}
 
 
 def write_report(
-    folder: Path, manifest: dict[str, Any], questions: Questions, lead: str, notices: list[str], tables: dict[str, pl.DataFrame]
+    folder: Path,
+    manifest: dict[str, Any],
+    questions: Questions,
+    lead: str,
+    notices: list[str],
+    tables: dict[str, pl.DataFrame],
 ) -> Path:
     """`tables` holds summaries: trials, contrasts, training, and for the first cells curves and positions."""
     page = Page(folder, questions.title or manifest["name"] or "Experiment", lead)
@@ -45,14 +54,19 @@ def write_report(
     for name, along, heading in [("curves", "step", "Learning"), ("positions", "position", "Error by position")]:
         if len(tables[name]):
             page.heading(heading)
-        for number, ((phase,), table) in enumerate(list(tables[name].partition_by("phase", as_dict=True).items())[:8], 1):
+        for number, ((phase,), table) in enumerate(
+            list(tables[name].partition_by("phase", as_dict=True).items())[:8], 1
+        ):
             figure, (axes,) = panels(height=3.6)
             plots.curves(table, "error", along, axes)
             caption = f"Phase '{phase}': mean error with 95% bands, for up to the first {PLOTTED_CELLS} cells."
             page.figure(f"{name}-{number}", figure, caption, ("svg",))
     page.heading("The experiment")
     page.text(", ".join(f"{name} {version}" for name, version in manifest["versions"].items()))
-    entries = (f"{key} = {json.dumps(value, ensure_ascii=False, indent=None)[:4000]}" for key, value in _entries(manifest["experiment"]))
+    entries = (
+        f"{key} = {json.dumps(value, ensure_ascii=False, indent=None)[:4000]}"
+        for key, value in _entries(manifest["experiment"])
+    )
     page.text("\n".join(entries), kind="code")
     return page.write()
 

@@ -9,13 +9,20 @@ from matplotlib.figure import Figure
 from aglab.analysis.robustness import choices_of
 from aglab.report.style import COLORS, GREY, legend, panels, plain
 
-_LOOKS = {"holds": (COLORS[0], "o"), "partly": (COLORS[4], "D"), "fails": (COLORS[1], "x"), "nothing learned": ("#aaaaaa", "+")}
+_LOOKS = {
+    "holds": (COLORS[0], "o"),
+    "partly": (COLORS[4], "D"),
+    "fails": (COLORS[1], "x"),
+    "nothing learned": ("#aaaaaa", "+"),
+}
 
 
 def specification_curve(readings: pl.DataFrame, choices: Mapping[str, Sequence[object]], quantity: str) -> Figure:
     """The first row of `readings` is the primary reading."""
     levels = [(choice, level) for choice in choices_of(readings) for level in choices[choice]]
-    table = readings.with_row_index("given").sort("estimate", nulls_last=True, maintain_order=True).with_row_index("rank")
+    table = (
+        readings.with_row_index("given").sort("estimate", nulls_last=True, maintain_order=True).with_row_index("rank")
+    )
     table = table.with_columns(look=pl.when("learned").then("verdict").otherwise(pl.lit("nothing learned")))
     lower = 0.5 + 0.15 * len(levels)
     figure, (top, bottom) = panels(2, 1, 7.5, 2.8 + lower, sharex=True, height_ratios=[2.2, lower])
@@ -32,7 +39,16 @@ def specification_curve(readings: pl.DataFrame, choices: Mapping[str, Sequence[o
     for height, (choice, level) in enumerate(levels):
         if height and level == choices[choice][0]:
             bottom.axhline(height - 0.5, color="#dddddd", linewidth=0.6)
-    legend(top, [*handles, primary], [*groups, "primary"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, columnspacing=0.8, handletextpad=0.2)
+    legend(
+        top,
+        [*handles, primary],
+        [*groups, "primary"],
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=5,
+        columnspacing=0.8,
+        handletextpad=0.2,
+    )
     top.set_ylabel(plain(quantity, 28), fontsize=9)
     bottom.set_yticks(range(len(levels)), [plain(f"{choice}: {level}", 60) for choice, level in levels], fontsize=8)
     bottom.set(xlabel="Readings, in the order of their estimates", ylim=(len(levels) - 0.4, -0.6))

@@ -29,7 +29,9 @@ def looks() -> Any:
     return zip(cycle(COLORS), cycle(DASHES), cycle(MARKERS))
 
 
-def panels(rows: int = 1, columns: int = 1, width: float = 6.5, height: float = 3.2, **shared: Any) -> tuple[Figure, list[Axes]]:
+def panels(
+    rows: int = 1, columns: int = 1, width: float = 6.5, height: float = 3.2, **shared: Any
+) -> tuple[Figure, list[Axes]]:
     figure = Figure((width, height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     return figure, [tidy(each) for each in axes]

@@ -65,7 +65,7 @@ def _table(settings: StimulusSet, path: Path) -> tuple[list[Row], list[str]]:
     widest = max(rows[:50], key=lambda row: len(row[1]))[1]
     if settings.column is None:
         raise InputError(
-            f"say which column holds the items: column = \"its header\", or column = 1 if there is no header. "
+            f'say which column holds the items: column = "its header", or column = 1 if there is no header. '
             f"The table starts with: {listing(widest)}."
         )
     names = {label(column) for column in columns if isinstance(column, str) and not column.isdecimal()}

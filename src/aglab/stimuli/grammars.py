@@ -132,9 +132,7 @@ class Grammar:
         return next((item for item, _ in self._derive(most, choose) if len(item) >= least), None)
 
     def _recursive(self) -> bool:
-        unresolved = {
-            head: {symbol for body, _ in options for symbol in body} for head, options in self._rules.items()
-        }
+        unresolved = {head: {symbol for body, _ in options for symbol in body} for head, options in self._rules.items()}
         while leaves := [head for head, below in unresolved.items() if unresolved.keys().isdisjoint(below)]:
             for head in leaves:
                 del unresolved[head]

@@ -155,7 +155,9 @@ class Stimuli:
         settings = self.sets[name]
         if settings.stream is not None:
             pause = self._spell(settings.pause) if settings.pause else None
-            return ItemList([streams.stream(self._words(name, built), settings.times, settings.no_repeat, pause, random)])
+            return ItemList(
+                [streams.stream(self._words(name, built), settings.times, settings.no_repeat, pause, random)]
+            )
         if settings.part_words is not None:
             if self.sets[settings.part_words].stream is None:
                 raise InputError(f"'{settings.part_words}' is no stream. Name a set that has 'stream'.")

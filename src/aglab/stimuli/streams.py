@@ -17,9 +17,7 @@ def kinds(words: Sequence[Item], no_repeat: str) -> list[Item]:
     return [word[:1] if no_repeat == "first" else word for word in words]
 
 
-def stream(
-    words: Sequence[Item], times: Any, no_repeat: str, pause: str | None, random: np.random.Generator
-) -> Item:
+def stream(words: Sequence[Item], times: Any, no_repeat: str, pause: str | None, random: np.random.Generator) -> Item:
     """The words in random order. `times` counts all words alike, each word, or each word's followers."""
     times = times if isinstance(times, list) else [times] * len(words)
     table = bool(times) and isinstance(times[0], list)

@@ -59,7 +59,7 @@ def _local(workers: int, executor: Executor | None) -> Iterator[Pool]:
 @contextmanager
 def _dask(address: str, workers: int | None) -> Iterator[Pool]:
     if not find_spec("distributed"):
-        raise InputError("--scheduler needs Dask. In aglab's folder, run: pip install \".[cluster]\"")
+        raise InputError('--scheduler needs Dask. In aglab\'s folder, run: pip install ".[cluster]"')
     from distributed import Client
 
     def installed() -> str:  # local, so that it travels as code to a worker without aglab
@@ -81,4 +81,6 @@ def _dask(address: str, workers: int | None) -> Iterator[Pool]:
                     "Install one version everywhere."
                 )
         executor = client.get_executor(pure=False)
-        yield Pool(lambda job: executor.submit(run_remotely, job), lambda: workers or max(1, sum(client.nthreads().values())))
+        yield Pool(
+            lambda job: executor.submit(run_remotely, job), lambda: workers or max(1, sum(client.nthreads().values()))
+        )

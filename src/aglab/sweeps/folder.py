@@ -44,7 +44,9 @@ def refuse_changes(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
         for key in sorted({*old, *new})
         if old.get(key) != new.get(key)
     ]
-    changes += [f"{key} changed" for key, value in _growing(plan).items() if manifest["growing"].get(key, value) != value]
+    changes += [
+        f"{key} changed" for key, value in _growing(plan).items() if manifest["growing"].get(key, value) != value
+    ]
     if changes:
         raise InputError(
             f"{folder} holds results of a different experiment: {'; '.join(changes[:6])}. Nothing was changed. "
@@ -58,7 +60,9 @@ def record(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
     if "cells" in manifest:
         with suppress(InputError):  # a lost list is rebuilt from this plan
             both = pl.concat([cells, read_cells(folder, manifest)], how="vertical_relaxed")
-            cells = both.with_columns(pl.col(".subjects").max().over(labels)).unique(labels, keep="first", maintain_order=True)
+            cells = both.with_columns(pl.col(".subjects").max().over(labels)).unique(
+                labels, keep="first", maintain_order=True
+            )
     cells.write_parquet(buffer := io.BytesIO())
     name = f"{hashlib.sha256(buffer.getvalue()).hexdigest()[:16]}.parquet"
     with writing(folder / "plans" / name) as temporary:
@@ -76,7 +80,10 @@ def _fixed(plan: Plan) -> dict[str, Any]:
     """What must stay as it is."""
     table = {key: value for key, value in plan.experiment.table.items() if key in SETTABLE}
     if isinstance(phases := table.get("phases"), list):
-        table |= {"phases": {each.get("name"): each for each in phases}, "the order of phases": [each.get("name") for each in phases]}
+        table |= {
+            "phases": {each.get("name"): each for each in phases},
+            "the order of phases": [each.get("name") for each in phases],
+        }
     drawn = [name for name, members in table.get("classes", {}).items() if isinstance(members, dict)]
     facts = {"aglab's version": __version__, "the list of factors": listing(labels_of(plan.cells), 1000)}
     return dict(flatten(table)) | facts | {"the order of novel classes": drawn}

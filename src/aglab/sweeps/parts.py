@@ -43,7 +43,9 @@ def write_part(folder: Path, finished: list[tuple[Job, Tables]]) -> None:
             for job, piece in pieces:
                 index.append([job.cell.key, job.subjects[0], job.subjects[-1], table, offset, len(piece)])
                 offset += len(piece)
-            keys = pl.Series(".cell", [job.cell.key for job, _ in pieces]).repeat_by(pl.Series([len(p) for _, p in pieces]))
+            keys = pl.Series(".cell", [job.cell.key for job, _ in pieces]).repeat_by(
+                pl.Series([len(p) for _, p in pieces])
+            )
             with writing(path := draft / f"{table}.parquet") as temporary:
                 pl.concat([piece for _, piece in pieces]).with_columns(keys.explode()).write_parquet(temporary)
             files[path.name] = _checksum(path)

@@ -86,7 +86,11 @@ class Plan:
             size = sum(map(len, items))
             if phase.train:
                 trials += design.trials(phase)
-                size = size if procedure.reset else max(size, size * min(design.list_length(phase) * phase.epochs, 8192) // len(items))
+                size = (
+                    size
+                    if procedure.reset
+                    else max(size, size * min(design.list_length(phase) * phase.epochs, 8192) // len(items))
+                )
             tokens = max(tokens, size + (len(items) * 8 * (phase.test is not None)))
         return trials, tokens
 

@@ -4,9 +4,13 @@ import os
 from pathlib import Path
 
 from aglab.errors import InputError, unknown
-from aglab.studies import STUDIES
 
 _HERE = Path(__file__).parent
+STUDIES = {
+    "alhama2018": "Alhama & Zuidema (2018): echo state networks, a delay line and novelty exposure",
+    "willits2013": "Willits (2013): simple recurrent networks and nonadjacent dependencies",
+    "identity-rules": "Past the papers: a network that learns whichever identity rule it hears",
+}
 
 
 def examples() -> dict[str, Path]:

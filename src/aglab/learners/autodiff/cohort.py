@@ -51,7 +51,9 @@ def start(learner: Deep, task: Task, random: Random) -> Weights:
         for name, shape in network.shapes.items()
     }
     if learner.optimizer == "adam":
-        weights |= {f"{name}/{moment}": np.zeros_like(weights[name]) for name in network.names for moment in ("mu", "nu")}
+        weights |= {
+            f"{name}/{moment}": np.zeros_like(weights[name]) for name in network.names for moment in ("mu", "nu")
+        }
         weights["updates"] = np.zeros(task.subjects, np.int32)
     return weights | {"context": np.zeros((task.subjects, network.state_size), np.float32)}
 
@@ -73,7 +75,9 @@ class _Team:
             block = np.zeros((_TEAM, _WINDOWS, *windows[self.own[0]].shape[1:]), np.int32)
             for rows, s in zip(block, self.team):
                 rows[: len(windows[s][first : first + _WINDOWS])] = windows[s][first : first + _WINDOWS]
-            self.carried = self.network.learn(*self.carried, *self.tables, block, min(_WINDOWS, most - first), rates, groups)
+            self.carried = self.network.learn(
+                *self.carried, *self.tables, block, min(_WINDOWS, most - first), rates, groups
+            )
 
     def write(self, weights: Weights, reset: bool) -> None:
         parameters, moments, state = self.carried

@@ -65,14 +65,24 @@ class Network:
         return (losses * window[3, :, None]).sum(), state
 
     def _learn(
-        self, parameters: Parameters, moments: Any, state: Array, codes: Array, targets: Array, windows: Array,
-        count: Array, rates: Parameters, groups: Array,
-    ) -> tuple:  # fmt: skip
+        self,
+        parameters: Parameters,
+        moments: Any,
+        state: Array,
+        codes: Array,
+        targets: Array,
+        windows: Array,
+        count: Array,
+        rates: Parameters,
+        groups: Array,
+    ) -> tuple:
         """One update for each of the first `count` windows that teaches anything."""
 
         def update(i: Array, carried: tuple) -> tuple:
             parameters, moments, state = carried
-            gradients, state = jax.grad(self._loss, has_aux=True)(parameters, state, (codes, targets), windows[i], groups)
+            gradients, state = jax.grad(self._loss, has_aux=True)(
+                parameters, state, (codes, targets), windows[i], groups
+            )
             steps, moved = self.optimizer.update(gradients, moments)
             taught = windows[i, 3].any()
             parameters = {name: parameters[name] - rates[name] * taught * steps[name] for name in parameters}

@@ -7,9 +7,7 @@ from aglab.learners.base import STREAM_WINDOW, WHOLE_ITEM
 from aglab.learners.lessons import Items
 
 
-def windows_of(
-    heard: Items, subject: int, reset: bool, batch: int, steps: int | None, size: int
-) -> NDArray[np.int32]:
+def windows_of(heard: Items, subject: int, reset: bool, batch: int, steps: int | None, size: int) -> NDArray[np.int32]:
     """One subject's windows x 5 x size (the rows that Network._loss names)."""
     starts = heard.starts[subject]
     lengths = np.diff(starts)

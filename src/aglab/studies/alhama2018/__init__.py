@@ -8,11 +8,22 @@ from aglab.studies.alhama2018.measures import FOOTNOTE_7
 from aglab.study import Study
 
 _RATES = [0.01, 0.1, 0.4]
-_RESERVOIRS: dict[str, Any] = {"learner.units": [200], "learner.spectral_radius": [0.9], "learner.input_scaling": [0.1, 1.0, 3.0]}
+_RESERVOIRS: dict[str, Any] = {
+    "learner.units": [200],
+    "learner.spectral_radius": [0.9],
+    "learner.input_scaling": [0.1, 1.0, 3.0],
+}
 _ESN = _RESERVOIRS | {"learner.learning_rate": _RATES, "phases.familiarization.epochs": [100]}
 _DELAY_LINE = _ESN | {"learner.noise": [1e-5]}
 _SRN = {"learner.units": [84, 132], "learner.learning_rate": _RATES, "phases.familiarization.epochs": [100, 200]}
-_GRIDS = {"srn": _SRN, "esn": _ESN, "ridge": _RESERVOIRS, "delay-line": _DELAY_LINE, "novelty": _DELAY_LINE, "novelty-esn": _ESN}
+_GRIDS = {
+    "srn": _SRN,
+    "esn": _ESN,
+    "ridge": _RESERVOIRS,
+    "delay-line": _DELAY_LINE,
+    "novelty": _DELAY_LINE,
+    "novelty-esn": _ESN,
+}
 _QUICK = {name: {"sweep": grid} for name, grid in _GRIDS.items()}
 
 STUDY = Study(
@@ -25,7 +36,8 @@ STUDY = Study(
     figures=figures,
     quick=_QUICK,
     quick_note="12 settings of the SRN and 9 of each reservoir, footnote 7's among them, with all 16 subjects.",
-    robustness=_QUICK | {"novelty": FOOTNOTE_7, "novelty-esn": {k: v for k, v in FOOTNOTE_7.items() if "noise" not in k}},
+    robustness=_QUICK
+    | {"novelty": FOOTNOTE_7, "novelty-esn": {k: v for k, v in FOOTNOTE_7.items() if "noise" not in k}},
     robustness_note="Each reading runs 12 settings of the SRN, 9 of each reservoir, and footnote 7's setting under "
     "novelty exposure. The readings are the primary one, every single change from it, and a balanced sample of the "
     "rest. Nothing was learned if no setting lowered most subjects' training error by a tenth.",

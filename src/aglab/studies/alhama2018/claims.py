@@ -45,7 +45,10 @@ def srn_fails(srn: Results) -> Evidence:
     """Over both grammars and tests, most t tests are not significant; and on the extended test, under half of the
     settings favour the consistent items in both grammars."""
     original, extended = outcomes(srn, "original"), outcomes(srn)
-    null, both = share(pl.concat([original, extended])["outcome"] == "not significant"), share(_both_significant(extended))
+    null, both = (
+        share(pl.concat([original, extended])["outcome"] == "not significant"),
+        share(_both_significant(extended)),
+    )
     measured = f"Not significant: {null:.0%}. Significant in both grammars: {both:.0%}. Extended test ({_ORDER}): {_counts(extended)}."
     return Evidence([null.exceeds(0.5), not both.reaches(0.5)], measured, null, learned(srn.training))
 
@@ -60,7 +63,9 @@ def test_set_size(esn: Results) -> Evidence:
     """For at least a quarter of the ESN's settings and grammars, the two tests have different outcomes."""
     original, extended = outcomes(esn, "original"), outcomes(esn)
     differ = share(original["outcome"] != extended["outcome"])
-    measured = f"Outcomes differ in {differ:.0%}. Original ({_ORDER}): {_counts(original)}. Extended: {_counts(extended)}."
+    measured = (
+        f"Outcomes differ in {differ:.0%}. Original ({_ORDER}): {_counts(original)}. Extended: {_counts(extended)}."
+    )
     return Evidence([differ.reaches(0.25)], measured, differ, learned(esn.training))
 
 
@@ -92,7 +97,9 @@ def delay_line_discriminates(esn: Results, delay_line: Results) -> Evidence:
     tests = outcomes(delay_line), outcomes(esn)
     wired, plain = (share(each["outcome"] == "significant") for each in tests)
     wired_aba, plain_aba = (share(each.filter(condition="ABA")["outcome"] == "significant") for each in tests)
-    measured = f"ABA: {wired_aba:.0%} against the ESN's {plain_aba:.0%}. Both grammars: {wired:.0%} against {plain:.0%}."
+    measured = (
+        f"ABA: {wired_aba:.0%} against the ESN's {plain_aba:.0%}. Both grammars: {wired:.0%} against {plain:.0%}."
+    )
     parts = [wired_aba.exceeds(plain_aba.value), wired.exceeds(plain.value)]
     return Evidence(parts, measured, wired_aba, learned(delay_line.training))
 
@@ -140,7 +147,9 @@ def both_needed(delay_line: Results, novelty: Results, novelty_esn: Results) -> 
     together, *alone = (all(each.above(HIGH) for each in pair) for pair in accuracies)
     names = ("Both", "Novelty alone", "Delay line alone")
     measured = " ".join(f"{name}: ABA {aba}, ABB {abb}." for name, (aba, abb) in zip(names, accuracies))
-    return Evidence([together and not any(alone)], measured, difference(both, plain, "correct"), learned(novelty.training))
+    return Evidence(
+        [together and not any(alone)], measured, difference(both, plain, "correct"), learned(novelty.training)
+    )
 
 
 @claim(
@@ -156,10 +165,14 @@ def esn_never_generalizes(novelty_esn: Results) -> Evidence:
     best = grid.sort("worse").tail(1)
     aba, abb = by_grammar(curves.join(best, settings(curves), how="semi") if settings(curves) else curves)
     good = grid.filter(pl.col("worse") > HIGH)
-    scalings = good["learner.input_scaling"].unique().sort().to_list() if "learner.input_scaling" in good.columns else []
+    scalings = (
+        good["learner.input_scaling"].unique().sort().to_list() if "learner.input_scaling" in good.columns else []
+    )
     where = f", with input scaling {' or '.join(map(str, scalings))}" if scalings else ""
     measured = f"Best setting: ABA {aba}, ABB {abb}. Both exceed 0.5 at {len(good)} of {len(grid)} settings{where}."
-    return Evidence([not (aba.above(HIGH) and abb.above(HIGH))], measured, worse([aba, abb]), learned(novelty_esn.training))
+    return Evidence(
+        [not (aba.above(HIGH) and abb.above(HIGH))], measured, worse([aba, abb]), learned(novelty_esn.training)
+    )
 
 
 @claim(
@@ -189,7 +202,9 @@ def ridge_no_better(esn: Results, ridge: Results) -> Evidence | None:
     tables = consistent(ridge), consistent(esn)
     aba, abb = (difference(*(table.filter(condition=g) for table in tables), "correct") for g in GRAMMARS)  # type: ignore[call-arg]
     measured = f"Ridge minus gradient: ABA {aba:+.3f}, ABB {abb:+.3f}."
-    return Evidence([not aba.above(0), not abb.above(0)], measured, difference(*tables, "correct"), learned(esn.training))
+    return Evidence(
+        [not aba.above(0), not abb.above(0)], measured, difference(*tables, "correct"), learned(esn.training)
+    )
 
 
 @claim(
@@ -204,7 +219,9 @@ def srn_settings(srn: Results) -> Evidence:
     for name in ("learner.learning_rate", "phases.familiarization.epochs", "learner.units"):
         rank = (pl.col(name).rank("dense") - 1) / (pl.col(name).n_unique() - 1)
         slope = pl.cov("rank", "correct") / pl.col("rank").var()
-        slopes.append(mean_of(trials.with_columns(rank=rank).drop_nulls("correct").group_by("subject").agg(slope=slope), "slope"))
+        slopes.append(
+            mean_of(trials.with_columns(rank=rank).drop_nulls("correct").group_by("subject").agg(slope=slope), "slope")
+        )
     rate, epochs, units = slopes
     measured = f"Change in accuracy from least to most: rate {rate:+.3f}, epochs {epochs:+.3f}, units {units:+.3f}."
     return Evidence([rate.below(0), epochs.below(0), units.above(0)], measured, rate, learned(srn.training))
@@ -230,5 +247,7 @@ def esn_settings(esn: Results) -> Evidence | None:
         found[name.removeprefix("learner.")] = friedmanchisquare(*levels.T).pvalue if testable else 1.0
     scaling = pl.col("learner.input_scaling")
     gap = difference(trials.filter(scaling == scaling.min()), trials.filter(scaling == scaling.max()), "correct")
-    measured = ", ".join(f"{name}: p = {p:.2g}" for name, p in found.items()) + f". Least minus most scaling: {gap:+.3f}."
+    measured = (
+        ", ".join(f"{name}: p = {p:.2g}" for name, p in found.items()) + f". Least minus most scaling: {gap:+.3f}."
+    )
     return Evidence([p < 0.05 for p in found.values()], measured, gap, learned(esn.training))

@@ -10,21 +10,37 @@ from aglab.report.style import COLORS, GREY, MARKERS, legend, panels
 from aglab.results import Results
 from aglab.studies.alhama2018.measures import GRAMMARS, at_footnote_7, by_grammar, by_setting, last_quarter, outcomes
 
-_FILLS = {"significant": (COLORS[0], ""), "reversed": (COLORS[4], "//"), "not significant": ("#e4e4e4", ""), "diverged": ("white", "xx")}
+_FILLS = {
+    "significant": (COLORS[0], ""),
+    "reversed": (COLORS[4], "//"),
+    "not significant": ("#e4e4e4", ""),
+    "diverged": ("white", "xx"),
+}
 
 
 def _significance(results: Results, title: str) -> Figure:
     figure, (axes,) = panels(height=2.6)
     tests = {test: outcomes(results, test) for test in ("original", "extended")}
-    bars = {f"{g}, {test} test": table.filter(condition=g)["outcome"] for g in GRAMMARS for test, table in tests.items()}
+    bars = {
+        f"{g}, {test} test": table.filter(condition=g)["outcome"] for g in GRAMMARS for test, table in tests.items()
+    }
     left, handles = np.zeros(len(bars)), {}
     for outcome, (color, hatch) in _FILLS.items():
         shares = np.array([(found == outcome).mean() for found in bars.values()])
         if shares.any() or outcome != "diverged":
-            handles[outcome] = axes.barh(list(bars), shares, left=left, color=color, hatch=hatch, edgecolor="#333333", linewidth=0.5)
+            handles[outcome] = axes.barh(
+                list(bars), shares, left=left, color=color, hatch=hatch, edgecolor="#333333", linewidth=0.5
+            )
             texts = [f"{each:.0%}" if each >= 0.06 else "" for each in shares]
             box = {"facecolor": color, "linewidth": 0, "pad": 1}
-            axes.bar_label(handles[outcome], texts, label_type="center", fontsize=8, color="white" if color == COLORS[0] else "black", bbox=box)
+            axes.bar_label(
+                handles[outcome],
+                texts,
+                label_type="center",
+                fontsize=8,
+                color="white" if color == COLORS[0] else "black",
+                bbox=box,
+            )
         left += shares
     axes.set(xlim=(0, 1), xlabel=f"Share of the {len(tests['extended']) // 2} settings of {title}")
     axes.invert_yaxis()
@@ -62,7 +78,13 @@ def figure_7(novelty: Results) -> Figure:
         axes.axhline(0.5, color=GREY, linestyle=":", linewidth=1)
         axes.set(title=grammar, xlabel="Iteration", ylim=(-0.02, 1.02))
         axes.label_outer()
-    figure.legend(axes.lines, ["mean of the cohort", "subject 1", "chance", "50%"], loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(
+        axes.lines,
+        ["mean of the cohort", "subject 1", "chance", "50%"],
+        loc="outside lower center",
+        ncols=4,
+        frameon=False,
+    )
     return figure
 
 
@@ -73,10 +95,19 @@ def figure_8(novelty: Results, novelty_esn: Results) -> Figure:
     for axes, results, title in zip(both, (novelty, novelty_esn), ("(a) Delay line", "(b) Plain ESN")):
         curves = at_footnote_7(last_quarter(results))
         for x, (grammar, mean) in enumerate(zip(GRAMMARS, by_grammar(curves))):
-            subjects = curves.filter(condition=grammar).group_by("subject", maintain_order=True).agg(pl.col("correct").mean())
+            subjects = (
+                curves.filter(condition=grammar).group_by("subject", maintain_order=True).agg(pl.col("correct").mean())
+            )
             value = mean.value or 0.0
             axes.bar(x, value, 0.6, yerr=value - (mean.low or value), color=COLORS[x], alpha=0.4, capsize=4)
-            axes.plot(x + np.linspace(-0.22, 0.22, len(subjects)), subjects["correct"], MARKERS[x], color=COLORS[x], markersize=3, clip_on=False)
+            axes.plot(
+                x + np.linspace(-0.22, 0.22, len(subjects)),
+                subjects["correct"],
+                MARKERS[x],
+                color=COLORS[x],
+                markersize=3,
+                clip_on=False,
+            )
         axes.set(title=title, xticks=[0, 1], xticklabels=GRAMMARS, ylabel="Accuracy", ylim=(0, 1.02))
         axes.label_outer()
     return figure
@@ -89,7 +120,14 @@ def figure_grid(novelty: Results, novelty_esn: Results) -> Figure:
     for axes, results, title in zip(both, (novelty, novelty_esn), ("Delay line", "Plain ESN")):
         groups = by_setting(last_quarter(results)).partition_by("learner.input_scaling", as_dict=True)
         for x, table in enumerate(groups.values()):
-            axes.plot(x + np.linspace(-0.3, 0.3, len(table) + 2)[1:-1], table["worse"], "o", color=COLORS[0], markersize=2.5, alpha=0.7)
+            axes.plot(
+                x + np.linspace(-0.3, 0.3, len(table) + 2)[1:-1],
+                table["worse"],
+                "o",
+                color=COLORS[0],
+                markersize=2.5,
+                alpha=0.7,
+            )
         axes.axhline(0.5, color=GREY, linestyle=":", linewidth=1)
         axes.set_xticks(range(len(groups)), [f"{key[0]:g}" for key in groups])
         axes.set(title=title, xlabel="Input scaling", ylabel="Accuracy in the worse grammar", ylim=(-0.02, 1.02))

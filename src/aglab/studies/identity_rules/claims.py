@@ -16,8 +16,12 @@ CHOSEN_ON = ["aslin1998", "frost2016", "gomez2002", "marcus1999", "onnis2003", "
 def _against(reservoirs: Results, networks: Results, first: str, second: str) -> tuple[dict[str, Estimate], str]:
     """For each model, one schedule's accuracy minus another's, over both grammars."""
     models = pl.concat([reservoirs.trials, networks.trials]).partition_by("model", as_dict=True)
-    gaps = {key[0]: difference(t.filter(schedule=first), t.filter(schedule=second), "correct") for key, t in models.items()}
-    return gaps, f"{first.capitalize()} minus {second}: " + ", ".join(f"{name} {gap:+.2f}" for name, gap in gaps.items()) + "."
+    gaps = {
+        key[0]: difference(t.filter(schedule=first), t.filter(schedule=second), "correct") for key, t in models.items()
+    }
+    return gaps, f"{first.capitalize()} minus {second}: " + ", ".join(
+        f"{name} {gap:+.2f}" for name, gap in gaps.items()
+    ) + "."
 
 
 def _better(reservoirs: Results, networks: Results, second: str) -> Evidence:
@@ -97,9 +101,16 @@ def neutral_pretraining(neutral: Results) -> Evidence:
     """By the route chosen beforehand, episodes: mean accuracy is at least 0.95 after ABA and after ABB; and over whole
     triplets, AAB has significantly lower error than ABB after AAB, and higher after ABB."""
     found, measured = _by_route(heard_rule(neutral), "condition")
-    aab, abb = (_preference(neutral.trials.filter(phase=f"whole triplets after {a}"), a, b) for a, b in [("AAB", "ABB"), ("ABB", "AAB")])
+    aab, abb = (
+        _preference(neutral.trials.filter(phase=f"whole triplets after {a}"), a, b)
+        for a, b in [("AAB", "ABB"), ("ABB", "AAB")]
+    )
     parts = [*(each.reaches(0.95) for each in found[NEUTRAL_ROUTE]), aab.above(0) and abb.above(0)]
-    return Evidence(parts, f"{measured} Preference for the rule heard: AAB over ABB {aab}, ABB over AAB {abb}.", found[NEUTRAL_ROUTE][0])
+    return Evidence(
+        parts,
+        f"{measured} Preference for the rule heard: AAB over ABB {aab}, ABB over AAB {abb}.",
+        found[NEUTRAL_ROUTE][0],
+    )
 
 
 @claim(
@@ -111,7 +122,9 @@ def neutral_pretraining(neutral: Results) -> Evidence:
 def no_prior_preference(neutral: Results) -> Evidence:
     """While it hears a balanced mix, the interval of its discrimination index for ABA over ABB lies within 0.15 of zero."""
     preference = _preference(neutral.curves.filter(phase="balanced"), *GRAMMARS)
-    return Evidence([preference.above(-0.15) and preference.below(0.15)], f"Preference for ABA: {preference:+.2f}.", preference)
+    return Evidence(
+        [preference.above(-0.15) and preference.below(0.15)], f"Preference for ABA: {preference:+.2f}.", preference
+    )
 
 
 @claim(
@@ -123,7 +136,9 @@ def no_prior_preference(neutral: Results) -> Evidence:
 def preference_reverses(neutral: Results) -> Evidence:
     """The discrimination index for ABA over ABB is significantly positive after ABA, and negative after ABB."""
     aba, abb = (_preference(neutral.trials.filter(phase=f"after {rule}"), *GRAMMARS) for rule in GRAMMARS)
-    return Evidence([aba.above(0), abb.below(0)], f"Preference for ABA: {aba:+.2f} after ABA, {abb:+.2f} after ABB.", aba)
+    return Evidence(
+        [aba.above(0), abb.below(0)], f"Preference for ABA: {aba:+.2f} after ABA, {abb:+.2f} after ABB.", aba
+    )
 
 
 def matched(scorecard: Outcome) -> pl.DataFrame:
@@ -147,4 +162,6 @@ def better_model_of_people(scorecard: Outcome) -> Evidence:
     (best,), others = table.filter(learner=BEST).to_dicts(), table.filter(~pl.col("learner").is_in([BEST, CONTROL]))
     counts = "; ".join(f"{row['learner']} {row['total']} ({row['held_out']})" for row in table.to_dicts())
     measured = f"Of {best['of']} findings (of the {best['of_held_out']} held out): {counts}."
-    return Evidence([(best[name] > others[name]).all() for name in ("total", "held_out")], measured, Estimate(best["total"]))
+    return Evidence(
+        [(best[name] > others[name]).all() for name in ("total", "held_out")], measured, Estimate(best["total"])
+    )

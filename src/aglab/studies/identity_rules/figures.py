@@ -13,7 +13,12 @@ from aglab.studies.identity_rules.claims import GRAMMARS, heard_rule, matched
 
 def _accuracies(trials: pl.DataFrame, rows: str, grammar: str) -> pl.DataFrame:
     """A summary with a row of the plot for each level of `rows`, and a point for each grammar."""
-    own = trials.select(rows, pl.exclude(rows, *trials.columns[: trials.columns.index("subject")], "phase", "set"), phase=pl.lit(""), set=grammar)
+    own = trials.select(
+        rows,
+        pl.exclude(rows, *trials.columns[: trials.columns.index("subject")], "phase", "set"),
+        phase=pl.lit(""),
+        set=grammar,
+    )
     return summarize([own])
 
 
@@ -22,7 +27,9 @@ def figure_schedules(reservoir_schedules: Results, network_schedules: Results) -
     models = pl.concat([reservoir_schedules.trials, network_schedules.trials]).partition_by("model", as_dict=True)
     figure, every = panels(1, len(models), 8.5, 3.3, sharey=True, sharex=True)
     for axes, ((model,), trials) in zip(every, models.items()):
-        set_means(_accuracies(trials, "schedule", "condition"), "correct", axes).set(title=model, xlim=(-0.08, 1.08), xticks=[0, 0.5, 1])
+        set_means(_accuracies(trials, "schedule", "condition"), "correct", axes).set(
+            title=model, xlim=(-0.08, 1.08), xticks=[0, 0.5, 1]
+        )
         axes.grid(axis="y", color="#eeeeee")
         if axes is not every[-1] and (box := axes.get_legend()):
             box.remove()
@@ -51,9 +58,24 @@ def figure_people(scorecard: Outcome) -> Figure:
     figure, (axes,) = panels(height=3.4)
     table = matched(scorecard)
     chosen = axes.barh(table["learner"], table["chosen"], color=COLORS[0])
-    held_out = axes.barh(table["learner"], table["held_out"], left=table["chosen"], color=COLORS[4], hatch="//", edgecolor="white", linewidth=0)
+    held_out = axes.barh(
+        table["learner"],
+        table["held_out"],
+        left=table["chosen"],
+        color=COLORS[4],
+        hatch="//",
+        edgecolor="white",
+        linewidth=0,
+    )
     axes.bar_label(held_out, table["total"].to_list(), padding=3, fontsize=9)
     axes.set(xlim=(0, table["of"][0]), xlabel=f"Findings matched, of {table['of'][0]}")
     axes.invert_yaxis()
-    legend(axes, [chosen, held_out], ["studies used to choose", "held-out studies"], loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    legend(
+        axes,
+        [chosen, held_out],
+        ["studies used to choose", "held-out studies"],
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=2,
+    )
     return figure

@@ -6,7 +6,9 @@ from aglab.studies.willits2013 import claims, figures
 from aglab.study import Study
 
 _COARSE = {"checkpoints": 200}
-_SECOND_PHASES = dict.fromkeys(("then ABA", "then ABB", "from scratch"), {"checkpoints": 100}) | {"input only": {"checkpoints": 6000}}
+_SECOND_PHASES = dict.fromkeys(("then ABA", "then ABB", "from scratch"), {"checkpoints": 100}) | {
+    "input only": {"checkpoints": 6000}
+}
 
 STUDY = Study(
     title="Willits (2013)",

@@ -55,13 +55,21 @@ def mixed_spans_help(distance: Results) -> Evidence:
     it at 2,000."""
     curves = distance.curves.filter(pl.col("condition").is_in(["span 3", *MIXTURES]), set="span 3")
     stages = curves.filter(pl.col("step") <= 1000), curves.filter(step=2000), last_checkpoint(curves)
-    early, later = ([difference(s.filter(condition=m), s.filter(condition="span 3"), "activation") for m in MIXTURES] for s in stages[:2])
-    levels = ["/".join(f"{mean_of(s.filter(condition=c), 'activation').value or 0:.2f}" for c in ("span 3", *MIXTURES)) for s in stages]
+    early, later = (
+        [difference(s.filter(condition=m), s.filter(condition="span 3"), "activation") for m in MIXTURES]
+        for s in stages[:2]
+    )
+    levels = [
+        "/".join(f"{mean_of(s.filter(condition=c), 'activation').value or 0:.2f}" for c in ("span 3", *MIXTURES))
+        for s in stages
+    ]
     measured = (
         f"Span 3/all spans/all but span 3: {levels[0]} early, {levels[1]} at 2,000, {levels[2]} at the end. "
         f"Mixtures minus span 3: {early[0]:+.2f} and {early[1]:+.2f} early, {later[0]:+.2f} and {later[1]:+.2f} at 2,000."
     )
-    return Evidence([*(each.below(0) for each in early), *(each.above(0) for each in later)], measured, later[0], _learned(curves))
+    return Evidence(
+        [*(each.below(0) for each in early), *(each.above(0) for each in later)], measured, later[0], _learned(curves)
+    )
 
 
 @claim(
@@ -76,7 +84,12 @@ def distance_invariance(distance: Results) -> Evidence:
     unseen = last_checkpoint(curves).filter(set="span 3")
     activation, share = mean_of(unseen, "activation"), mean_of(unseen, "share")
     measured = f"Activation {activation}; share of the two Bs {share:.3f}."
-    return Evidence([share.above(0.5), activation.exceeds(0.8)], measured, activation, _learned(curves.filter(pl.col("set") != "span 3")))
+    return Evidence(
+        [share.above(0.5), activation.exceeds(0.8)],
+        measured,
+        activation,
+        _learned(curves.filter(pl.col("set") != "span 3")),
+    )
 
 
 def _phase(rules: Results, condition: str, phase: str) -> pl.DataFrame:
@@ -128,7 +141,9 @@ def input_weights_suffice(rules: Results) -> Evidence:
     aba, abb = (mean_of(final.filter(condition=rule), "activation") for rule in RULES)
     measured = f"Final activation: ABA {aba:.3f}, ABB {abb:.3f}."
     if "new output" in rules.curves["phase"]:
-        usual, recurrent, output = (_text(_phase(rules, "ABA", name)) for name in ("then ABA", "new recurrent", "new output"))
+        usual, recurrent, output = (
+            _text(_phase(rules, "ABA", name)) for name in ("then ABA", "new recurrent", "new output")
+        )
         measured += f" With all weights free, ABA takes {usual} trials; with fresh recurrent weights {recurrent}; with fresh output weights {output}."
     return Evidence([aba.above(0.5), abb.above(0.5)], measured, mean_of(final, "activation"), _first_learned(rules))
 
@@ -143,7 +158,9 @@ def transfer_beats_untrained(rules: Results) -> Evidence:
     """For each rule, new items take significantly fewer trials than in an untrained network."""
     pairs = [(_phase(rules, rule, "from scratch"), _phase(rules, rule, f"then {rule}")) for rule in RULES]
     savings = [difference(untrained, trained, "trials") for untrained, trained in pairs]
-    measured = " ".join(f"{r}: untrained {_text(p[0])} trials, {s:.0f} saved." for r, p, s in zip(RULES, pairs, savings))
+    measured = " ".join(
+        f"{r}: untrained {_text(p[0])} trials, {s:.0f} saved." for r, p, s in zip(RULES, pairs, savings)
+    )
     return Evidence([each.above(0) for each in savings], measured, savings[1], _first_learned(rules))
 
 
@@ -173,7 +190,9 @@ def no_transfer_without_learning(rules: Results) -> Evidence:
     trials = rules.trials.filter(pl.col("set") == "new " + pl.col("condition"), phase="no learning")
     aba, abb = (mean_of(trials.filter(condition=rule), "activation") for rule in RULES)
     measured = f"Activation of the consistent target: ABA {aba:.4f}, ABB {abb:.4f}."
-    return Evidence([aba.below(1 / 6), abb.below(1 / 6)], measured, mean_of(trials, "activation"), _first_learned(rules))
+    return Evidence(
+        [aba.below(1 / 6), abb.below(1 / 6)], measured, mean_of(trials, "activation"), _first_learned(rules)
+    )
 
 
 def _cues(categories: Results, measure: str) -> Evidence:

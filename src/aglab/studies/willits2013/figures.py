@@ -11,7 +11,9 @@ from aglab.studies.willits2013.claims import MIXTURES, RULES, SPANS
 
 
 def _draw(axes: Axes, series: dict[str, pl.DataFrame], measure: str = "activation", title: str = "") -> None:
-    lines(series, measure, axes=axes, loc="lower right").set(xlabel="Training trials", ylim=(0, 1.02), title=title, xmargin=0)
+    lines(series, measure, axes=axes, loc="lower right").set(
+        xlabel="Training trials", ylim=(0, 1.02), title=title, xmargin=0
+    )
 
 
 def figure_2(distance: Results) -> Figure:
@@ -24,7 +26,9 @@ def figure_2(distance: Results) -> Figure:
 def figure_3(distance: Results) -> Figure:
     """Figure 3. Activation of the correct B on span-3 items, by training condition."""
     figure, (axes,) = panels()
-    _draw(axes, {name: distance.summary("curves").filter(condition=name, set="span 3") for name in ("span 3", *MIXTURES)})
+    _draw(
+        axes, {name: distance.summary("curves").filter(condition=name, set="span 3") for name in ("span 3", *MIXTURES)}
+    )
     return figure
 
 
@@ -45,7 +49,9 @@ def figure_5(rules: Results) -> Figure:
 def figure_7(categories: Results) -> Figure:
     """Figure 7. Activation of the correct third item (left) and of all items of its category (right)."""
     figure, both = panels(1, 2, 7.5, 3.3)
-    series = {key[0]: table for key, table in categories.summary("curves").partition_by("condition", as_dict=True).items()}
+    series = {
+        key[0]: table for key, table in categories.summary("curves").partition_by("condition", as_dict=True).items()
+    }
     for axes, measure, title in zip(both, ("activation", "class_activation"), ("The item", "Its category")):
         _draw(axes, series, measure, title)
     return figure
