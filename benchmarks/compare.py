@@ -118,7 +118,8 @@ def main() -> None:
                     else ("", f"{found['ns'] / ours['ns']:.1f}x", "")
                 )
                 print(
-                    f"| {title} | {program} | {found['ns']:,.0f} | {ratio} | {found['memory'] / 1024:,.0f} | {found['first']:.1f} | {share} |",
+                    f"| {title} | {program} | {found['ns']:,.0f} | {ratio} | {found['memory'] / 1024:,.0f} | "
+                    f"{found['first']:.1f} | {share} |",
                     flush=True,
                 )
 

@@ -48,6 +48,7 @@ def problem_of(experiment: aglab.Experiment) -> Problem:
     final = learner.maps(session.state.weights, task)
     every = phase.checkpoints if isinstance(phase.checkpoints, int) else 0
     return Problem(
-        learner, task.reset, task.output == "softmax", np.array(task.codes[0]), weights, np.array(items), np.array(orders),
+        learner, task.reset, task.output == "softmax", np.array(task.codes[0]), weights, np.array(items),
+        np.array(orders),
         parts[0][1], every, final.get("output", final.get("output.weight")),
     )  # fmt: skip

@@ -1,4 +1,5 @@
-"""ReservoirPy's reservoir and its online least-mean-squares readout, which is linear. States are computed once a list."""
+"""ReservoirPy's reservoir and its online least-mean-squares readout, which is linear. States are computed once
+a list."""
 
 from collections.abc import Callable, Iterator
 

@@ -21,7 +21,8 @@ def test_cues_by_hand(tmp_path):
     }
     outcome = aglab.audit(small(**changes, **{"phases.test.test": ["old", "bad"]}), tmp_path)
     expected = {
-        "length": (3, 4), "token frequency": (5 / 3, 7 / 4), "bigram frequency": (3 / 2, 1 / 3), "trigram frequency": (1, 0),
+        "length": (3, 4), "token frequency": (5 / 3, 7 / 4), "bigram frequency": (3 / 2, 1 / 3),
+        "trigram frequency": (1, 0),
         "chunk strength": (4 / 3, 1 / 5), "edge chunk strength": (5 / 4, 0), "chunk novelty": (0, 4 / 5),
         "mean transition probability": (3 / 4, 1 / 6), "least transition probability": (1 / 2, 0),
         "edit distance to training": (0, 3), "repetition pattern": (1, 0),

@@ -50,18 +50,19 @@ def test_a_single_column_under_a_title(read):
 
 def test_a_workbook(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "list.xlsx") as book:
-        book.add_worksheet("Empty")
+        book.add_worksheet("Read me").write("A1", "Notes on the lists")
         sheet = book.add_worksheet("Sheet2")
         sheet.write("B2", "My conditions")
         for number, row in enumerate([["item", "legal"], [1213, 1], ["007", True], [3121, 0]], 4):
             sheet.write_row(number, 1, row)
     source = {"file": tmp_path / "list.xlsx", "column": "Item", "split": "letters"}
     assert items(source | {"where": {"legal": [1, "true"]}}) == ["1 2 1 3", "0 0 7"]
-    with pytest.raises(aglab.InputError, match="unknown sheet 'Sheet1'. Did you mean 'Sheet2'"):
+    with pytest.raises(aglab.InputError, match=r"unknown sheet 'Sheet1'. Did you mean 'Sheet2'"):
         items(source | {"sheet": "Sheet1"})
 
 
-R_EXPORT = '"","trial","sequence","token"\n"1",1,"P.Q.","P"\n"2",1,"P.Q.","Q"\n"3",NA,NA,"silence"\n"4",2,"Q.R.","Q"\n"5",2,"Q.R.","R"\n'
+R_EXPORT = '"","trial","sequence","token"\n"1",1,"P.Q.","P"\n"2",1,"P.Q.","Q"\n'
+R_EXPORT += '"3",NA,NA,"silence"\n"4",2,"Q.R.","Q"\n"5",2,"Q.R.","R"\n'
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,11 @@ def test_forms(read, name, content, keys, expected):
 @pytest.mark.parametrize(
     ("name", "content", "keys", "message"),
     [
-        ("a.txt", "PQR 0\nPRR 1\n", {}, "looks like a label.*column = 1"),
+        ("a.txt", "PQR 0\nPRR 1\n", {}, "like a table.*column = 1"),
+        ("a.txt", "PQR G\nPRR N\n", {"split": "letters"}, "like a table"),
+        ("a.txt", "Trial Word ITI\n1 bamo 500\n2 tiku 500\n", {}, "like a table"),
+        ("a.txt", "a b\tyes\nc d\tno\n", {}, "like a table"),
+        ("a.csv", R_EXPORT, {"column": "sequence", "split": "."}, "line 4: the whole item is NA"),
         ("a.txt", "PQR 0\nPRR 1\n", {"column": 1}, "line 1: 'PQR'.*split ="),
         ("a.txt", "item\na b\n", {}, "header = true"),
         ("a.csv", text(ROWS), {}, "say which column"),
@@ -129,6 +134,7 @@ FEATURES = [
     [
         text(FEATURES),
         text(FEATURES[1:]),
+        text([[*row[1:], row[0]] for row in FEATURES]),
         "\ufeffMy features\r\n\r\n" + text(FEATURES, ";", "\r\n").replace("0.5", "0,5"),
         text([["", *row] for row in FEATURES], "\t"),
         text([[str(n or ""), *row] for n, row in enumerate(FEATURES)]),

@@ -1,4 +1,5 @@
-"""Whatever is typed gives a result or an InputError. For a long run: pytest tests/test_fuzz.py --hypothesis-profile thorough"""
+"""Whatever is typed gives a result or an InputError. For a long run: pytest tests/test_fuzz.py
+--hypothesis-profile thorough"""
 
 from contextlib import suppress
 
@@ -66,7 +67,8 @@ def test_splitting(text, split):
 
 
 KEYS = (
-    "learner units kind phases train test epochs novelty iterations stimuli heard pattern items sweep conditions alternatives "
+    "learner units kind phases train test epochs novelty iterations stimuli heard pattern items sweep "
+    "conditions alternatives "
     "encoding classes A novel seed subjects contrasts score monitor until grammars rules name file sample extends audit"
 )
 VALUES = [

@@ -95,6 +95,11 @@ def test_a_learner_says_what_it_cannot_take(kind, changes, message):
         aglab.run(with_learner(marcus(**changes), {"kind": kind}))
 
 
+def test_a_change_that_every_condition_undoes_is_refused():
+    with pytest.raises(aglab.InputError, match="setting seed has no effect"):
+        aglab.run(marcus(conditions={"a": {"seed": 2}, "b": {"seed": 3}}), set={"seed": 4})
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("aglab.learners.deep.find_spec", lambda name: None)
     with pytest.raises(aglab.InputError, match=r"pip install \".\[deep\]\""):

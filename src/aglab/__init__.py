@@ -48,8 +48,10 @@ _HOMES = {
 }
 __all__ = [
     "Cohort", "Experiment", "InputError", "Items", "Learner", "Lesson", "Outcome", "Results", "RunError", "Task",
-    "__version__", "audit", "available", "benchmark", "check_learner", "discrimination", "export", "forced_choice", "init",
-    "inspect", "list_stimuli", "load", "load_cohort", "replicate", "report_on", "robustness", "run", "train", "trials_to_criterion",
+    "__version__", "audit", "available", "benchmark", "check_learner", "discrimination", "export", "forced_choice",
+    "init",
+    "inspect", "list_stimuli", "load", "load_cohort", "replicate", "report_on", "robustness", "run", "train",
+    "trials_to_criterion",
 ]  # fmt: skip
 
 

@@ -46,7 +46,8 @@ def audit(
         write_table(folder / "items.csv", suspects)
         page = Page(
             folder, f"Audit: {experiment.questions.title or name}",
-            f"Could a learner pass the test without the rule? These are the stimuli of subject {subject}. A cue's accuracy "
+            f"Could a learner pass the test without the rule? These are the stimuli of subject {subject}. A "
+            f"cue's accuracy "
             "is how often it alone would win a forced choice between an item of each set. It is flagged at "
             f"{SEPARATES} or more, or at p < .01 in a Mann-Whitney test. A flagged cue is a confound unless it is the "
             "very regularity that the experiment is about. Features are the encoding's own or, with localist or random "

@@ -42,7 +42,8 @@ class Estimate:
 def mean_of(table: pl.DataFrame, measure: str) -> Estimate:
     """Over subjects, each of which first has its rows averaged."""
     subjects = _subjects(table, measure)
-    return Estimate(*means(subjects, measure).select("mean", "low", "high").row(0), subjects[measure].null_count())
+    mean, low, high = means(subjects, measure).select("mean", "low", "high").row(0)
+    return Estimate(mean, low, high, subjects[measure].null_count())
 
 
 def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estimate:
@@ -52,7 +53,8 @@ def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estim
         .rename({measure: "first"})
         .join(_subjects(second, measure).rename({measure: "second"}), "subject")
     )
-    return Estimate(*compare(both).select("difference", "low", "high").row(0), len(both) - len(both.drop_nulls()))
+    gap, low, high = compare(both).select("difference", "low", "high").row(0)
+    return Estimate(gap, low, high, len(both) - len(both.drop_nulls()))
 
 
 def _subjects(table: pl.DataFrame, measure: str) -> pl.DataFrame:

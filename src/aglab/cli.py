@@ -172,7 +172,8 @@ def init(
     """Write a commented experiment file to start from."""
     written = aglab.init(file, template)
     typer.echo(
-        f"Wrote {', '.join(map(str, written))}\nRun {'it' if len(written) == 1 else 'one'} with: aglab run {written[-1]}"
+        f"Wrote {', '.join(map(str, written))}\nRun {'it' if len(written) == 1 else 'one'} with: aglab run "
+        f"{written[-1]}"
     )
 
 

@@ -28,10 +28,16 @@ def readable_contrasts(contrasts: pl.DataFrame) -> pl.DataFrame:
     rows = contrasts.select("difference", "low", "high").iter_rows()
     intervals = [cell_text(d) + ("" if low is None else f" [{low:.3g}, {high:.3g}]") for d, low, high in rows]
     shown = contrasts.select(
-        *contrasts.columns[: contrasts.columns.index("phase")], "measure", "first", "second",
-        pl.Series("difference", intervals), pl.col("effect_size").alias("d"), pl.col("p_corrected").alias("p"), "result",
+        *contrasts.columns[: contrasts.columns.index("phase")],
+        "measure",
+        "first",
+        "second",
+        pl.Series("difference", intervals),
+        pl.col("effect_size").alias("d"),
+        pl.col("p_corrected").alias("p"),
+        "result",
         *(name for name in ("diverged", "censored", "note") if name in contrasts.columns),
-    )  # fmt: skip
+    )
     return _informative(shown)
 
 

@@ -1,16 +1,16 @@
-"""Sizes past which aglab refuses at once. Each is far above any published study."""
+"""Sizes past which aglab refuses at once. Each is far above any published study. The comments go into the docs."""
 
-ITEMS = 1_000_000  # in one set or one training list
-TOKENS = 5_000_000  # in one set, and so in one item
+ITEMS = 1_000_000  # items in one set or one training list
+TOKENS = 5_000_000  # tokens in one set, and so in one item or stream
 PATTERN_LENGTH = 1_000  # tokens in an item made by a pattern or a grammar
-VOCABULARY = 20_000
-FEATURES = 2_000
-GRAMMAR_DEPTH = 100
-GRAMMAR_RULES = 2_000
-CELLS = 200_000  # conditions times sweep values
-SUBJECTS = 1_000_000
-TRIALS = 1_000_000_000  # in one phase
-CHECKPOINTS = 100_000
-UNITS = 5_000
-NESTING = 12  # tables inside tables in an experiment
-FILE_BYTES = 200_000_000
+VOCABULARY = 20_000  # different tokens
+FEATURES = 2_000  # features of a token
+GRAMMAR_DEPTH = 100  # depth of a grammar
+GRAMMAR_RULES = 2_000  # lines in a grammar
+CELLS = 200_000  # combinations of conditions and swept values
+SUBJECTS = 1_000_000  # subjects in one cell
+TRIALS = 1_000_000_000  # trials in one phase
+CHECKPOINTS = 100_000  # checkpoints or novelty iterations in one phase
+UNITS = 5_000  # units in a learner
+NESTING = 12  # tables inside tables, or files that extend one another
+FILE_BYTES = 200_000_000  # bytes in a file that is read

@@ -154,6 +154,8 @@ class Results:
         write_table(self.folder / "summary.csv", tables["trials"])
         if len(tables["contrasts"]):
             write_table(self.folder / "contrasts.csv", tables["contrasts"])
+        else:
+            (self.folder / "contrasts.csv").unlink(missing_ok=True)  # of contrasts that the file no longer declares
         return write_report(self.folder, self.manifest, self.questions, self.overview(), self.notices(), tables)
 
     def plot_tests(self, measure: str = "error", ax: Axes | None = None) -> Axes:

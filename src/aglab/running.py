@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypedDict, Unpack
 
+from aglab.errors import InputError
 from aglab.experiment.description import Experiment
 from aglab.results import Results
 from aglab.sweeps.executors import open_pool
@@ -32,7 +33,13 @@ def as_experiment(source: Source, changes: Mapping[str, Any] | None = None) -> E
     """Always a copy, so that its files are read afresh."""
     if isinstance(source, Mapping):
         source = Experiment(**source)
-    return (source if isinstance(source, Experiment) else Experiment.from_file(source)).changed(changes or {})
+    experiment = (source if isinstance(source, Experiment) else Experiment.from_file(source)).changed(changes or {})
+    for factor in experiment.factors:
+        for key in factor.always_sets & set(changes or {}):
+            raise InputError(
+                f"setting {key} has no effect, since each {factor.name} sets it. Change it in the experiment."
+            )
+    return experiment
 
 
 def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> list[Results]:

@@ -144,8 +144,10 @@ def _report(
     page = Page(
         folder, "Benchmark of human findings",
         f"Each learner has one setting for all studies, and hears the familiarization that people heard {PASSES} times "
-        "over, unless its settings say otherwise. Its discrimination is (foil error - familiar error) / (their sum). An "
-        f"effect, or a difference between two effects, counts if its 95% interval lies above zero and its mean is at least {SMALLEST}. "
+        "over, unless its settings say otherwise. Its discrimination is (foil error - familiar error) / (their "
+        "sum). An "
+        f"effect, or a difference between two effects, counts if its 95% interval lies above zero and its mean "
+        f"is at least {SMALLEST}. "
         "A human null is scored only as being smaller than its paired positive condition.",
     )  # fmt: skip
     page.text(*notices, kind="notice")

@@ -35,10 +35,13 @@ def _resave(path: Path) -> str:
     return f"Save it as UTF-8{option}."
 
 
-def read_rows(path: Path, sheet: str | None, charset: str) -> list[Row]:
-    """The rows that are not empty, with outer spaces trimmed and empty cells dropped from their ends."""
+def read_rows(path: Path, sheet: str | None, charset: str, header: str = "") -> list[Row]:
+    """The rows that are not empty, with outer spaces trimmed and empty cells dropped from their ends.
+
+    Among a workbook's sheets, the only one that has the `header` is taken.
+    """
     if path.suffix.lower() in WORKBOOKS:
-        rows = _workbook_rows(path, sheet)
+        rows = _workbook_rows(path, sheet, header)
     elif sheet is not None:
         raise InputError("'sheet' has no effect on a text file. Remove it.")
     else:
@@ -80,7 +83,7 @@ def _split(lines: list[str], separator: str) -> list[Row]:
     return [(reader.line_num, cells) for cells in reader]
 
 
-def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
+def _workbook_rows(path: Path, sheet: str | None, header: str) -> list[Row]:
     import fastexcel
 
     try:
@@ -94,6 +97,8 @@ def _workbook_rows(path: Path, sheet: str | None) -> list[Row]:
     except (OSError, fastexcel.FastExcelError) as error:
         raise InputError(f"cannot read the workbook ({str(error).splitlines()[0]}). Check the path.") from None
     filled = {name: frame for name, frame in frames.items() if not frame.is_empty()}
+    tops = {name: {label(cell) for row in frame.head(50).rows() for cell in row} for name, frame in filled.items()}
+    filled = {name: frame for name, frame in filled.items() if header and label(header) in tops[name]} or filled
     if len(filled) > 1:
         raise InputError(f'the workbook has several sheets ({listing(filled)}). Choose one with sheet = "name".')
     rows = (row for frame in filled.values() for row in frame.iter_rows())

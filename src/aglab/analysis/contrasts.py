@@ -1,6 +1,6 @@
 """Testing the contrasts that an experiment declares."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -12,17 +12,14 @@ Pieces = Callable[[str], Iterable[pl.DataFrame]]
 """A table by its name, in pieces that never split a subject."""
 
 
-def test_contrasts(
-    questions: Questions, pieces: Pieces, cells: pl.DataFrame, families: Sequence[str] = ()
-) -> pl.DataFrame:
-    """One row for each contrast and cell. p values are corrected within each combination of `families`."""
+def test_contrasts(questions: Questions, pieces: Pieces, cells: pl.DataFrame) -> pl.DataFrame:
+    """One row for each contrast and cell. p values are corrected over all of them."""
     if not questions.contrasts:
         return pl.DataFrame()
     table = pl.concat(
         [_test(each, pieces, cells, questions.alpha) for each in questions.contrasts], how="diagonal_relaxed"
     )
-    adjusted = pl.col("p").map_batches(lambda p: corrected(p, questions.correction), pl.Float64)
-    table = table.with_columns(p_corrected=adjusted.over(families) if families else adjusted)
+    table = table.with_columns(p_corrected=corrected(table["p"], questions.correction))
     significant = (pl.col("p_corrected") < questions.alpha).fill_null(False)
     direction = pl.when(pl.col("difference") < 0).then(pl.lit("lower")).otherwise(pl.lit("higher"))
     result = pl.when(significant).then(direction).otherwise(pl.lit("not significant"))
@@ -41,7 +38,8 @@ def _test(contrast: Contrast, pieces: Pieces, cells: pl.DataFrame, alpha: float)
         by = [*by[1:], *(["set"] if "set" in values.columns else [])]
         sides = [cells.filter(condition=name).select(".seed", ".subjects") for name in contrast.conditions]
         test = contrast.test or ("paired" if sides[0].equals(sides[1]) else "welch")
-        pairs = measures.side_by_side(values, "condition", *contrast.conditions, contrast.measure, [*by, "subject"])
+        first, second = contrast.conditions
+        pairs = measures.side_by_side(values, "condition", first, second, contrast.measure, [*by, "subject"])
         values = values.filter(pl.col("condition").is_in(contrast.conditions))
     else:
         pairs = values

@@ -23,7 +23,7 @@ def last_checkpoint(curves: pl.DataFrame) -> pl.DataFrame:
 
 
 def side_by_side(
-    table: pl.DataFrame, column: str, first: object, second: object, measure: str, keys: Sequence[str]
+    table: pl.DataFrame, column: str, first: str, second: str, measure: str, keys: Sequence[str]
 ) -> pl.DataFrame:
     """For each combination of `keys`: the mean measure where `column` is `first`, and where it is `second`."""
     rows = table.filter(pl.col(column).is_in([first, second]))

@@ -40,8 +40,16 @@ def compare(frame: pl.DataFrame, by: Sequence[str] = (), test: str = "paired", a
     if test == "paired":
         a, b = (pl.when((a - b).is_not_null()).then(each) for each in (a, b))
     table = _grouped(
-        frame, by, n_first=a.count(), n_second=b.count(), first=a.mean(), second=b.mean(), va=a.var(), vb=b.var(), vd=(a - b).var()
-    )  # fmt: skip
+        frame,
+        by,
+        n_first=a.count(),
+        n_second=b.count(),
+        first=a.mean(),
+        second=b.mean(),
+        va=a.var(),
+        vb=b.var(),
+        vd=(a - b).var(),
+    )
     na, nb, ma, mb, va, vb, vd = table.drop(by).cast(pl.Float64).to_numpy().T
     with np.errstate(all="ignore"):
         spread = np.sqrt(vd if test == "paired" else ((na - 1) * va + (nb - 1) * vb) / (na + nb - 2))
@@ -87,4 +95,5 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     """The 95% interval of a proportion."""
     from scipy.stats import binomtest
 
-    return tuple(binomtest(successes, trials).proportion_ci(method="wilson")) if trials else (0.0, 1.0)
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)

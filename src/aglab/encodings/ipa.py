@@ -1,4 +1,4 @@
-"""Articulatory features of IPA transcriptions, from PanPhon's table (Mortensen et al., 2016).
+"""Articulatory features of IPA transcriptions, from PanPhon's table.
 
 Only the table is used. PanPhon's own reader drops characters that it does not know, and opens the table in
 the locale's character set.

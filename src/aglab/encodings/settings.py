@@ -69,7 +69,7 @@ class Encoding(Settings):
         self.forbid(" ".join(sorted(others)), f"in the {self.kind} encoding")
         self.forbid("" if self.categories else "category_units", "without 'categories'")
         self.forbid("features names" if self.file else "sheet charset", "here: give either a file or features")
-        sizes = {len(row) for row in [*self.features.values(), self.names] if row}
+        sizes = {*map(len, self.features.values()), len(self.names)} - {0}
         if self.kind == "table" and not self.file and (len(sizes) != 1 or not self.features):
             raise InputError("give a 'file', or 'features' with equally many values for every token and name.")
         return self

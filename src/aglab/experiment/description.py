@@ -4,24 +4,21 @@ import dataclasses
 import json
 import math
 import os
-import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from aglab import limits
 from aglab.errors import InputError, at_most, unknown, within
-from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors
+from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors, refuse_hidden_levels
 from aglab.experiment.overrides import DEFAULT, flatten, nest, override
 from aglab.experiment.procedure import Cell, Procedure, digest, read_procedure
+from aglab.experiment.reading import extended, plain, read_table
 from aglab.learners import registry
 from aglab.learners.base import Learner
 from aglab.questions import Questions
-from aglab.tables import read_text
 
 KEYS = ("subjects", *SETTABLE, "conditions", "sweep", "alternatives", *Questions.model_fields, "extends")
 SUBJECTS = 16
@@ -32,7 +29,7 @@ class Experiment:
     """An experiment. Its keyword arguments are the keys of an experiment file, with tables as dicts."""
 
     def __init__(self, **keys: Any) -> None:
-        self.table: dict[str, Any] = _extended(_plain(keys), Path(), 0)
+        self.table: dict[str, Any] = extended(plain(keys), Path(), 0)
         self.name = ""  # the file, for messages
         self.folder = Path()
         self.inputs: set[Path] = set()
@@ -41,7 +38,7 @@ class Experiment:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
-        experiment = cls(**_read(Path(path), 0))
+        experiment = cls(**read_table(Path(path)))
         experiment.name, experiment.folder = str(path), Path(path).resolve().parent
         return experiment
 
@@ -50,7 +47,7 @@ class Experiment:
         table = self.table
         with within(self.name):
             for key, value in changes.items():
-                change = _plain(nest(key, value))
+                change = plain(nest(key, value))
                 table = override(table, nest(key, DEFAULT)) if isinstance(value, Learner) else table
                 table = _unswept(override(table, change), [name for name, _ in flatten(change)])
         experiment = type(self)(**table)
@@ -83,7 +80,7 @@ class Experiment:
                     dataclasses.replace(conditions, name="condition"),
                     *read_factors(self.table.get("sweep", {})),
                 ]
-                _refuse_hidden_levels(factors)
+                refuse_hidden_levels(factors)
             return factors
 
     @cached_property
@@ -143,77 +140,10 @@ class Experiment:
         return f"Experiment({', '.join(f'{key}={value!r:.200}' for key, value in self.table.items())})"
 
 
-def _read(path: Path, depth: int) -> dict[str, Any]:
-    with within(path):
-        at_most(depth, limits.NESTING, "files that extend one another", "Does a file extend itself?")
-        try:
-            table = _plain(tomllib.loads(read_text(path)))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(
-                f"this is not valid TOML: {error}. Check quotes (straight ones), brackets and commas there."
-            ) from None
-        if depth:  # its files lie beside it, not beside the file that extends it
-            table = _anchored(table, path.resolve().parent)
-        return _extended(table, path.parent, depth)
-
-
-def _extended(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
-    """The table laid over the files that it extends, which are laid over one another in order."""
-    parents, merged = table.pop("extends", []), dict[str, Any]()
-    for parent in parents if isinstance(parents, list) else [parents]:
-        merged = override(merged, _read(folder / str(parent), depth + 1))
-    return override(merged, table) if parents else table
-
-
-def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return {
-        key: _anchored(value, folder) if isinstance(value, dict) else value
-        if key != "file" or not isinstance(value, str) else str(folder / Path(value).expanduser())
-        for key, value in table.items()
-    }  # fmt: skip
-
-
-def _plain(value: Any, depth: int = 0, key: str = "") -> Any:
-    """Python's ways to say the same (tuples, paths, NumPy, learner objects, dotted keys) as TOML's data."""
-    if type(value) in (str, int, float, bool):
-        return value
-    at_most(depth, limits.NESTING, "tables and lists inside one another", "Flatten them.")
-    if isinstance(value, Learner):
-        return registry.describe(value)
-    if isinstance(value, type) and issubclass(value, Learner):
-        return registry.kind_of(value) if key == "kind" else {"kind": registry.kind_of(value)}
-    if isinstance(value, Mapping):
-        table: dict[str, Any] = {}
-        for name, each in value.items():
-            dotted = "." in str(name) and str(name).partition(".")[0] in SETTABLE and key not in ("where", "features")
-            entry = {} if each is None else nest(name, each) if dotted else {str(name): each}
-            for head, rest in entry.items():
-                rest = _plain(rest, depth + 1, head)
-                table[head] = override(table[head], rest, ("conditions", "")) if head in table else rest
-        return table
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple | range):
-        return [_plain(each, depth + 1, key) for each in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    raise InputError(f"{key}: found {value!r:.60}, expected text, a number, a list or a table. Put text in quotes.")
-
-
 def _unswept(table: dict[str, Any], keys: list[str]) -> dict[str, Any]:
     sweep = table.get("sweep")
     if not isinstance(sweep, dict) or not set(keys) & dict(flatten(sweep)).keys():
         return table
     kept = {name: levels for name, levels in sweep.items() if name not in SETTABLE}
     swept = flatten({name: levels for name, levels in sweep.items() if name in SETTABLE})
-    return table | {"sweep": _plain({name: values for name, values in swept if name not in keys} | kept)}
-
-
-def _refuse_hidden_levels(factors: list[Factor]) -> None:
-    """A later factor that always sets a key would silently undo an earlier one."""
-    owners: dict[str, str] = {}
-    for factor in factors:
-        keys = [{key for key, _ in flatten(changes)} for _, changes in factor.levels]
-        for key in set.intersection(*keys) & set(owners):
-            raise InputError(f"'{key}' is also set by '{owners[key]}', which would have no effect. Keep one.")
-        owners |= dict.fromkeys(set.union(*keys), factor.name)
+    return table | {"sweep": plain({name: values for name, values in swept if name not in keys} | kept)}

@@ -23,6 +23,19 @@ class Factor:
     name: str
     levels: list[tuple[Any, dict[str, Any]]]
 
+    @property
+    def always_sets(self) -> set[str]:
+        return set.intersection(*({key for key, _ in flatten(changes)} for _, changes in self.levels))
+
+
+def refuse_hidden_levels(factors: list[Factor]) -> None:
+    """A later factor that always sets a key would silently undo an earlier one."""
+    owners: dict[str, str] = {}
+    for factor in factors:
+        for key in factor.always_sets & set(owners):
+            raise InputError(f"'{key}' is also set by '{owners[key]}', which would have no effect. Keep one.")
+        owners |= {key: factor.name for _, changes in factor.levels for key, _ in flatten(changes)}
+
 
 def named_levels(name: str, table: Any) -> Factor:
     if not isinstance(table, Mapping) or not all(isinstance(changes, Mapping) for changes in table.values()):

@@ -48,7 +48,8 @@ class Materials:
             raise InputError(f"the sets {', '.join(varying)} differ in size between subjects. Give them a 'sample'.")
         shape = len(self.subjects), max(len(tokens) for tokens, *_ in rows)
         items = Items(np.zeros(shape, np.int32), np.empty((shape[0], len(rows[0][1])), np.int32), np.zeros(shape, bool))
-        for s, (tokens, starts, marked, _) in zip(range(shape[0]) if varying else [slice(None)], rows):
+        for row, (tokens, starts, marked, _) in enumerate(rows):
+            s = slice(row, row + 1) if varying else slice(None)
             items.tokens[s, : len(tokens)], items.starts[s], items.marked[s, : len(tokens)] = tokens, starts, marked
         return items, list(rows[0][3])
 

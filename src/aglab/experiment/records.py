@@ -42,10 +42,17 @@ def frame(table: str, pieces: Sequence[Rows]) -> pl.DataFrame:
     if (diverged := columns["diverged"]).any():
         for name in {*MEASURES, "predicted", "error_after"} & set(columns):
             columns[name][diverged] = None if name == "predicted" else np.nan
-    return pl.DataFrame([
-        pl.Series(name, column[order].tolist() if column.dtype == object else column[order], schema[name], nan_to_null=True)
-        for name, column in columns.items()
-    ])  # fmt: skip
+    return pl.DataFrame(
+        [
+            pl.Series(
+                name,
+                column[order].tolist() if column.dtype == object else column[order],
+                schema[name],
+                nan_to_null=True,
+            )
+            for name, column in columns.items()
+        ]
+    )
 
 
 def _joined(words: NDArray, sizes: NDArray) -> NDArray:

@@ -101,7 +101,7 @@ class Training:
             if self._heard in checkpoints:
                 self._record(learner, state, log)
             if phase.until and (self._heard in self._checks or self._heard == self.total):
-                for s in np.flatnonzero(self._passes(learner, state) & ~log.reached):
+                for s in np.flatnonzero(self._passes(learner, state) & ~log.reached).tolist():
                     stopped[s] = {name: np.array(array[s]) for name, array in weights.items()}
                     log.reached[s], log.trials[s] = True, self._heard
                 if log.reached.all():

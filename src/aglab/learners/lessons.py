@@ -129,5 +129,5 @@ def stack(subjects: Sequence[Weights]) -> Weights:
         longest = max((each[name].shape for each in subjects), default=())
         cohort[name] = np.zeros((len(subjects), *longest), sample.dtype)
         for s, each in enumerate(subjects):
-            cohort[name][(s, *map(slice, each[name].shape))] = each[name]
+            cohort[name][s, ...][tuple(map(slice, each[name].shape))] = each[name]
     return cohort

@@ -90,7 +90,7 @@ class Ridge:
         self._since, self._until = np.zeros(task.subjects, int), 0  # trials not yet in the sums
 
     def begin(self, trace: Trace, items: Items, order: NDArray, position: int, settled: NDArray, epochs: int) -> None:
-        for s in np.flatnonzero(~settled | (position == 0)):
+        for s in np.flatnonzero(~settled | (position == 0)).tolist():
             self._sums[s] += self._pending(s)
             self._since[s] = position
         self._trace, self._epoch, self._until = trace, _Epoch(trace, items, order), position

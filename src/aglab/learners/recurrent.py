@@ -26,6 +26,7 @@ class Recurrent(Learner):
     """One recurrent layer and one layer of outputs. Rows of weights are padded with zeros to whole vectors."""
 
     units: Units
+    """Hidden units."""
     output: Output | None = None
     """The output units. Default: softmax for localist tokens, tanh for features."""
     dropout: Fraction = 0.0

@@ -34,7 +34,7 @@ def rescaled(matrix: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
     Without cycles, or with only faint ones, that would take huge weights. If the measured radius is under a
     tenth of the largest weight, the largest weight is set to `radius` instead.
     """
-    key = hashlib.sha1(np.ascontiguousarray(matrix), usedforsecurity=False).digest()
+    key = hashlib.sha1(matrix.tobytes(), usedforsecurity=False).digest()
     if (scale := _known.get(key)) is None:
         if len(_known) > 20_000:
             _known.clear()

@@ -61,7 +61,9 @@ def _table(settings: StimulusSet, path: Path) -> tuple[list[Row], list[str]]:
     columns = [column for column in columns if column is not None]
     if not columns and path.suffix.lower() not in (".csv", ".tsv", *WORKBOOKS):
         return _lines(settings, path), []
-    rows = read_rows(path, settings.sheet, settings.charset)
+    rows = read_rows(
+        path, settings.sheet, settings.charset, settings.column if isinstance(settings.column, str) else ""
+    )
     widest = max(rows[:50], key=lambda row: len(row[1]))[1]
     if settings.column is None:
         raise InputError(
@@ -104,17 +106,27 @@ def _titled(cells: list[str]) -> bool:
 def _lines(settings: StimulusSet, path: Path) -> list[Row]:
     settings.forbid("sheet", "on a text file")
     lines = enumerate(read_text(path, settings.charset).split("\n"), 1)
-    rows = [(line, text.split()) for line, text in lines if text.strip()]
+    rows = [(line, [text.strip()]) for line, text in lines if text.strip()]
     if not rows:
         raise InputError("the file is empty.")
-    rows = _below_unnamed_header(settings, [(line, [" ".join(words)]) for line, words in rows])
-    words = [cells[0].split() for _, cells in rows]
-    if all(len(each) > 1 and each[-1].isdecimal() and not each[0].isdecimal() for each in words):
+    if _tabular([text for _, (text,) in rows], settings):
         raise InputError(
-            f"every line ends in a number, which looks like a label ('{rows[0][1][0][:40]}'). Read the items with "
-            f'column = 1 and choose a label with where = {{ 2 = "{words[0][-1]}" }}. {SPLIT_HINT}'
+            f"the lines look like a table with labels or numbers ('{rows[-1][1][0][:40]}'). Name the items' column, as "
+            f'in column = 1, and choose a label with where = {{ 2 = "0" }}. {SPLIT_HINT} If each line is one item '
+            "after all, set header = false."
         )
-    return rows
+    return _below_unnamed_header(settings, rows)
+
+
+def _tabular(lines: list[str], settings: StimulusSet) -> bool:
+    """Whether the lines have tabs between phrases, a column of numbers beside words, or a label after a word."""
+    words = [line.split() for line in lines[1:] or lines]
+    if settings.header is not None or min(map(len, words)) < 2:
+        return False
+    numeric = [all(each[i].isdecimal() for each in words) for i in (0, -1)]
+    worded = all(not "".join(each).isdecimal() for each in words)
+    labelled = settings.split != "spaces" and all(len(each) == 2 for each in words) and len({w[1] for w in words}) <= 3
+    return all("\t" in line and " " in line for line in lines) or (any(numeric) and worded) or labelled
 
 
 def _index(column: Column, header: list[str]) -> int:
@@ -126,4 +138,9 @@ def _check_split(settings: StimulusSet, items: list[list[str]], lines: list[int]
         raise InputError(
             f"line {lines[0]}: '{items[0][0][:40]}' is a single token, like every item, so the items seem not to "
             f"be split. {SPLIT_HINT} {_ROW_A_TOKEN}"
+        )
+    if ["NA"] in items:
+        raise InputError(
+            f"line {lines[items.index(['NA'])]}: the whole item is NA, as R writes a missing value. Leave such rows "
+            "out with 'where' or 'group'."
         )

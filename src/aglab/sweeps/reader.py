@@ -43,11 +43,12 @@ class Reader:
         """The table by cell, then subject, however it was computed. A subject's rows are never split."""
         if table not in SCHEMAS:
             raise unknown("table", table, SCHEMAS)
-        labels, slices, owners, size = cells.select(*labels_of(cells), ".subjects"), [], [], 0
+        labels, size = cells.select(*labels_of(cells), ".subjects"), 0
+        slices, owners = list[pl.DataFrame](), list[int]()
 
         def joined() -> pl.DataFrame:
             rows = pl.concat([pl.DataFrame(schema=SCHEMAS[table] | {".cell": pl.String}), *slices])
-            own = labels[np.repeat(np.array(owners, int), [len(each) for each in slices])]
+            own = labels[np.repeat(np.array(owners, np.int64), [len(each) for each in slices])]
             return own.hstack(rows).filter(pl.col("subject") <= pl.col(".subjects")).drop(".cell", ".subjects")
 
         jobs = self._jobs(cells).filter(pl.col(".table") == table)

@@ -133,4 +133,5 @@ def outputs(weights: Weights, task: Task, subject: int, hidden: NDArray) -> NDAr
     z = hidden.astype(float) @ weights["output.weight"][subject].T + weights["output.bias"][subject]
     if task.output == "softmax":
         return np.hstack([softmax(z[:, group > 0], axis=1) for group in task.softmax_groups])
-    return {"tanh": np.tanh, "logistic": expit, "linear": np.asarray}[task.output](z[:, : task.outputs])
+    z = z[:, : task.outputs]
+    return z if task.output == "linear" else np.tanh(z) if task.output == "tanh" else expit(z)

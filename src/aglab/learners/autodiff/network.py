@@ -33,7 +33,7 @@ class Network:
         return self._learner.cell(self._inputs, first), eqx.nn.Linear(self._learner.units, self._outputs, key=second)
 
     def _layers(self, parameters: Parameters) -> Any:
-        return eqx.combine(self._structure.unflatten([parameters[name] for name in self.names]), self._static)
+        return eqx.combine(jax.tree.unflatten(self._structure, [parameters[name] for name in self.names]), self._static)
 
     def _inputs_of(self, table: Array, tokens: Array) -> Array:
         """An empty table stands for one unit a token."""

@@ -49,7 +49,10 @@ def srn_fails(srn: Results) -> Evidence:
         share(pl.concat([original, extended])["outcome"] == "not significant"),
         share(_both_significant(extended)),
     )
-    measured = f"Not significant: {null:.0%}. Significant in both grammars: {both:.0%}. Extended test ({_ORDER}): {_counts(extended)}."
+    measured = (
+        f"Not significant: {null:.0%}. Significant in both grammars: {both:.0%}. Extended test "
+        f"({_ORDER}): {_counts(extended)}."
+    )
     return Evidence([null.exceeds(0.5), not both.reaches(0.5)], measured, null, learned(srn.training))
 
 
@@ -81,7 +84,10 @@ def esn_asymmetry(esn: Results) -> Evidence:
     aba, abb = (tests.filter(condition=grammar)["outcome"] for grammar in GRAMMARS)
     favoured, either = share(abb == "significant"), share(aba.is_in(["significant", "reversed"]))
     parts = [favoured.exceeds(0.5), not either.reaches(0.25), (aba == "reversed").sum() > (aba == "significant").sum()]
-    measured = f"ABB significant: {favoured:.0%}. ABA significant either way: {either:.0%}. Counts ({_ORDER}): {_counts(tests)}."
+    measured = (
+        f"ABB significant: {favoured:.0%}. ABA significant either way: {either:.0%}. Counts ({_ORDER}): "
+        f"{_counts(tests)}."
+    )
     return Evidence(parts, measured, favoured, learned(esn.training))
 
 
@@ -200,7 +206,7 @@ def ridge_no_better(esn: Results, ridge: Results) -> Evidence | None:
     if _ridge_reading(esn):
         return None
     tables = consistent(ridge), consistent(esn)
-    aba, abb = (difference(*(table.filter(condition=g) for table in tables), "correct") for g in GRAMMARS)  # type: ignore[call-arg]
+    aba, abb = (difference(tables[0].filter(condition=g), tables[1].filter(condition=g), "correct") for g in GRAMMARS)
     measured = f"Ridge minus gradient: ABA {aba:+.3f}, ABB {abb:+.3f}."
     return Evidence(
         [not aba.above(0), not abb.above(0)], measured, difference(*tables, "correct"), learned(esn.training)
@@ -241,8 +247,8 @@ def esn_settings(esn: Results) -> Evidence | None:
         return None
     trials, found = consistent(esn), {}
     for name in ("learner.input_scaling", "learner.learning_rate"):
-        levels = trials.pivot(name, index="subject", values="correct", aggregate_function="mean").drop("subject")
-        levels = levels.select(column for column in levels if column.count()).drop_nulls().to_numpy()
+        wide = trials.pivot(name, index="subject", values="correct", aggregate_function="mean").drop("subject")
+        levels = wide.select(column for column in wide if column.count()).drop_nulls().to_numpy()
         testable = min(levels.shape) > 2 and (levels != levels[:, :1]).any()
         found[name.removeprefix("learner.")] = friedmanchisquare(*levels.T).pvalue if testable else 1.0
     scaling = pl.col("learner.input_scaling")
@@ -250,4 +256,4 @@ def esn_settings(esn: Results) -> Evidence | None:
     measured = (
         ", ".join(f"{name}: p = {p:.2g}" for name, p in found.items()) + f". Least minus most scaling: {gap:+.3f}."
     )
-    return Evidence([p < 0.05 for p in found.values()], measured, gap, learned(esn.training))
+    return Evidence([bool(p < 0.05) for p in found.values()], measured, gap, learned(esn.training))

@@ -28,10 +28,12 @@ STUDY = Study(
         | {f"phases.{key}": value for key, value in _SHORT_EPISODES.items()}
         | {"conditions.mix": "default", "conditions.blocks.phases.pretraining.novelty.iterations": 200},
     },
-    quick_note="4 subjects, no LSTM or GRU in question 1, no mix in question 3, and two built-in learners in question 4. "
+    quick_note="4 subjects, no LSTM or GRU in question 1, no mix in question 3, and two built-in learners in "
+    "question 4. "
     "The episodic network gets a twentieth of its pre-training, which is too little to learn the rules.",
     readings={
-        "Held-out syllables": "20 for each subject, in no training phase. All 380 triplets of two different ones are tested.",
+        "Held-out syllables": "20 for each subject, in no training phase. All 380 triplets of two different "
+        "ones are tested.",
         "Accuracy": "The third syllable is right if it is the nearest of all 240 to the output.",
         "Pre-training": "Never holds the held-out syllables or Marcus et al.'s twelve. Once the other 208 have been "
         "heard, those retired longest ago return.",

@@ -120,7 +120,8 @@ def neutral_pretraining(neutral: Results) -> Evidence:
     quantity="Preference for ABA",
 )
 def no_prior_preference(neutral: Results) -> Evidence:
-    """While it hears a balanced mix, the interval of its discrimination index for ABA over ABB lies within 0.15 of zero."""
+    """While it hears a balanced mix, the interval of its discrimination index for ABA over ABB lies within
+    0.15 of zero."""
     preference = _preference(neutral.curves.filter(phase="balanced"), *GRAMMARS)
     return Evidence(
         [preference.above(-0.15) and preference.below(0.15)], f"Preference for ABA: {preference:+.2f}.", preference
@@ -145,8 +146,12 @@ def matched(scorecard: Outcome) -> pl.DataFrame:
     """Findings matched by each learner, on the studies used to choose the setting and on the others."""
     chosen, matches = pl.col("study").is_in(CHOSEN_ON), pl.col("matches")
     return scorecard.table.group_by("learner", maintain_order=True).agg(
-        chosen=(matches & chosen).sum(), held_out=(matches & ~chosen).sum(), total=matches.sum(), of=pl.len(), of_held_out=(~chosen).sum()
-    )  # fmt: skip
+        chosen=(matches & chosen).sum(),
+        held_out=(matches & ~chosen).sum(),
+        total=matches.sum(),
+        of=pl.len(),
+        of_held_out=(~chosen).sum(),
+    )
 
 
 @claim(

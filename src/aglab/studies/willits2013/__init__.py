@@ -6,7 +6,7 @@ from aglab.studies.willits2013 import claims, figures
 from aglab.study import Study
 
 _COARSE = {"checkpoints": 200}
-_SECOND_PHASES = dict.fromkeys(("then ABA", "then ABB", "from scratch"), {"checkpoints": 100}) | {
+_SECOND_PHASES = {name: {"checkpoints": 100} for name in ("then ABA", "then ABB", "from scratch")} | {
     "input only": {"checkpoints": 6000}
 }
 
@@ -18,7 +18,7 @@ STUDY = Study(
     folder=Path(__file__).parent,
     claims=claims,
     figures=figures,
-    quick=dict.fromkeys(("distance", "rules", "categories"), {"subjects": 10}),
+    quick={name: {"subjects": 10} for name in ("distance", "rules", "categories")},
     quick_note="10 subjects a condition instead of 30.",
     robustness={
         "distance": {"phases.training": _COARSE},
@@ -28,13 +28,16 @@ STUDY = Study(
     robustness_note="Every combination of choices is run with 30 subjects, monitored every 100 or 200 trials. Nothing "
     "was learned if no condition that the claim concerns ended with a mean activation above 0.6.",
     readings={
-        "Network": "25 logistic units with biases; softmax outputs; cross-entropy summed over the item; weights start within 0.5.",
+        "Network": "25 logistic units with biases; softmax outputs; cross-entropy summed over the item; weights "
+        "start within 0.5.",
         "Learning": "Backpropagation through the whole item, one update an item; rate 0.05; no momentum.",
         "Items": "Drawn with replacement; the state is cleared before each; no end marker.",
-        "Study 1": "The items of Table 1, with six X units. Mixtures draw spans equally, not items. The step before B is scored.",
+        "Study 1": "The items of Table 1, with six X units. Mixtures draw spans equally, not items. The step "
+        "before B is scored.",
         "Study 2": "12 A and 12 B units. The first phase ends at an activation of 0.95, or after 10,000 trials.",
         "Study 3": "Four X items. Category units are in input and target, with a softmax of their own.",
-        "Speed of learning": "Trials until the target's activation reaches 0.9. Subject k has the same initial weights in "
+        "Speed of learning": "Trials until the target's activation reaches 0.9. Subject k has the same initial "
+        "weights in "
         "every condition, so comparisons are paired. They are uncorrected.",
     },
 )

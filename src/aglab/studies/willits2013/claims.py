@@ -65,7 +65,8 @@ def mixed_spans_help(distance: Results) -> Evidence:
     ]
     measured = (
         f"Span 3/all spans/all but span 3: {levels[0]} early, {levels[1]} at 2,000, {levels[2]} at the end. "
-        f"Mixtures minus span 3: {early[0]:+.2f} and {early[1]:+.2f} early, {later[0]:+.2f} and {later[1]:+.2f} at 2,000."
+        f"Mixtures minus span 3: {early[0]:+.2f} and {early[1]:+.2f} early, {later[0]:+.2f} and {later[1]:+.2f} "
+        f"at 2,000."
     )
     return Evidence(
         [*(each.below(0) for each in early), *(each.above(0) for each in later)], measured, later[0], _learned(curves)
@@ -79,7 +80,8 @@ def mixed_spans_help(distance: Results) -> Evidence:
     quantity="Activation at the unseen span",
 )
 def distance_invariance(distance: Results) -> Evidence:
-    """At the end, the correct B has significantly over half of the two Bs' activation, and a mean activation above 0.8."""
+    """At the end, the correct B has significantly over half of the two Bs' activation, and a mean activation
+    above 0.8."""
     curves = distance.curves.filter(condition="all but span 3")
     unseen = last_checkpoint(curves).filter(set="span 3")
     activation, share = mean_of(unseen, "activation"), mean_of(unseen, "share")
@@ -103,7 +105,10 @@ def _first_learned(rules: Results) -> bool:
 def _transfer(rules: Results, rule: str, other: str) -> Evidence:
     same, different = (_phase(rules, first, f"then {rule}") for first in (rule, other))
     saving = difference(different, same, "trials")
-    measured = f"New {rule} items take {_text(same)} trials after {rule} and {_text(different)} after {other}: {saving:.0f} saved."
+    measured = (
+        f"New {rule} items take {_text(same)} trials after {rule} and {_text(different)} after {other}: "
+        f"{saving:.0f} saved."
+    )
     return Evidence([saving.above(0)], measured, saving, _first_learned(rules))
 
 
@@ -144,7 +149,10 @@ def input_weights_suffice(rules: Results) -> Evidence:
         usual, recurrent, output = (
             _text(_phase(rules, "ABA", name)) for name in ("then ABA", "new recurrent", "new output")
         )
-        measured += f" With all weights free, ABA takes {usual} trials; with fresh recurrent weights {recurrent}; with fresh output weights {output}."
+        measured += (
+            f" With all weights free, ABA takes {usual} trials; with fresh recurrent weights "
+            f"{recurrent}; with fresh output weights {output}."
+        )
     return Evidence([aba.above(0.5), abb.above(0.5)], measured, mean_of(final, "activation"), _first_learned(rules))
 
 

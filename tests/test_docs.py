@@ -1,0 +1,47 @@
+"""The manual's examples run, and its links and reference are current."""
+
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from helpers import ROOT, cli
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page, tmp_path):
+    text, program = page.read_text("utf-8"), ["import matplotlib; matplotlib.use('agg')"]
+    for target in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "toml":
+            tomllib.loads(block)
+        if named := re.match(r"# ([\w-]+\.\w+)\n", block):
+            (tmp_path / named[1]).write_text(block[named.end() :], "utf-8")
+        elif language == "python":
+            program.append(block)
+        elif language == "sh":
+            for line in block.splitlines():
+                done = cli(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
+                assert done.returncode == 0, f"{line}\n{done.stderr}"
+    if program[1:]:
+        subprocess.run([sys.executable, "-c", "\n".join(program)], cwd=tmp_path, check=True)
+
+
+def test_the_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))
+    assert tool["PATH"].read_text("utf-8") == tool["text"]()
+
+
+def test_the_notebook_runs(tmp_path):
+    notebook = shutil.copy(ROOT / "examples" / "tour.ipynb", tmp_path)
+    subprocess.run([sys.executable, "-m", "jupyter", "execute", "--inplace", notebook], check=True)
+    shown = (tmp_path / "tour.ipynb").read_text("utf-8")
+    assert "image/png" in shown
+    assert "<table" in shown
