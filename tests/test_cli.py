@@ -33,7 +33,7 @@ def test_a_first_session(tmp_path):
     assert pl.read_parquet(tmp_path / "curves.parquet").equals(aglab.load(tmp_path / "results/experiment").curves)
     (tmp_path / "results/experiment/report.html").unlink()
     succeeds("report", "results/experiment")
-    assert "0 item(s) are suspect" not in succeeds("audit", "experiment.toml")
+    assert "suspect items: 12" in succeeds("audit", "experiment.toml")
     succeeds("inspect", "experiment.toml")
     assert len(list(tmp_path.glob("results/*/report.html"))) == 3
 

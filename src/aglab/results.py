@@ -135,7 +135,8 @@ class Results:
         return notices
 
     def overview(self) -> str:
-        return f"{len(self._cells):,} cell(s) and {int(self._cells['.subjects'].sum()):,} networks."
+        networks, cells = int(self._cells[".subjects"].sum()), len(self._cells)
+        return f"{networks:,} network{'s' * (networks > 1)}{f' in {cells:,} cells' * (cells > 1)}."
 
     def export(self, path: str | os.PathLike[str], table: str = "trials") -> None:
         """Write a table as .csv, .tsv or .parquet."""

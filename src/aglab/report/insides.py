@@ -14,20 +14,28 @@ _NAMED = 40  # the most tokens that are written out
 
 
 def components(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
-    """The first two principal components, by position in short items and by token in long ones."""
+    """The first two principal components, marked by position in short items and by token in long ones."""
     x = np.pad(states.select(_UNITS).to_numpy().astype(float), [(0, 0), (0, 1)])
     x -= x.mean(axis=0)
     variances, directions = (each[..., ::-1] for each in np.linalg.eigh(x.T @ x))
-    points = states.select("token", "position", x=x @ directions[:, 0], y=x @ directions[:, 1])
+    earlier = [pl.col("token").shift(back).over("subject", "trial") for back in (2, 1, 0)]
+    context = pl.concat_str(earlier, separator=" ", ignore_nulls=True)
+    points = states.select("token", "position", context=context, x=x @ directions[:, 0], y=x @ directions[:, 1])
     by = "position" if states["position"].n_unique() <= 12 else "token"
     axes, groups = tidy(axes), dict(list(points.partition_by(by, as_dict=True).items())[:_NAMED])
     handles = [
         axes.scatter(group["x"][:500], group["y"][:500], s=18, color=color, marker=marker, alpha=0.6, linewidths=0)
         for group, (color, _, marker) in zip(groups.values(), looks())
     ]
-    centres = points.group_by(*dict.fromkeys([by, "token"]), maintain_order=True).agg(pl.col("x", "y").mean())
-    for row in centres.head(_NAMED).iter_rows(named=True):
-        axes.annotate(plain(row["token"]), (row["x"], row["y"]), (4, 4), textcoords="offset points", fontsize=8)
+    centres = points.group_by("context" if by == "position" else "token", maintain_order=True).agg(
+        pl.col("x", "y").mean()
+    )
+    room, named = np.ptp(points.select("x", "y").to_numpy(), axis=0) * [0.2, 0.04], list[tuple[float, float]]()
+    for name, *place in centres.head(500).iter_rows():
+        if not any((np.abs(np.subtract(place, other)) <= room).all() for other in named):  # no name covers another
+            axes.annotate(plain(name), (place[0], place[1]), (4, 4), textcoords="offset points", fontsize=8)
+            named.append((place[0], place[1]))
+    axes.margins(x=0.15)
     if by == "position":
         legend(axes, handles, [f"position {key[0]}" for key in groups], loc="upper left", bbox_to_anchor=(1, 1))
     share = variances / (variances.sum() or 1)
