@@ -101,6 +101,12 @@ def test_no_novel_test_syllable_is_ever_trained(encoding, novelty):
     assert tested[0] != tested[1]
 
 
+def test_recycled_tokens_return_in_new_company():
+    novelty = {"iterations": 300, "replace": 4, "recycle": True}
+    experiment = marcus(**{"phases.train": {"novelty": novelty, "epochs": 1, "repeats": 1}, "classes.C.novel": 5})
+    assert aglab.list_stimuli(experiment, phase="train")["item"].n_unique() > 0.9 * 300 * 16
+
+
 def test_novelty_replaces_the_oldest_member_of_each_class():
     experiment = marcus(**{"phases.train": {"novelty": {"iterations": 3}, "epochs": 1, "repeats": 1}})
     heard = [item.split() for item in aglab.list_stimuli(experiment, phase="train")["item"]]

@@ -23,7 +23,7 @@ class Novelty(Settings):
     retire: Literal["oldest", "random"] = "oldest"
     """Which members go."""
     recycle: bool = False
-    """When the unheard tokens run out, bring back those retired longest ago instead of refusing."""
+    """When the unheard tokens run out, bring back the retired ones in random order instead of refusing."""
     alternate: bool = False
     """Train each iteration on one of the training sets, drawn at random, instead of on their mixture."""
 
@@ -41,10 +41,13 @@ def membership(
         retiring = [random.random((steps, size)).argsort(axis=1)[:, :each] for size in sizes]
     places = np.hstack([slots + first for slots, first in zip(retiring, np.cumsum([0, *sizes]))])
     current, waiting = np.concatenate(classes).tolist(), deque(unheard.tolist())
-    table = [current.copy()]
+    table, retired = [current.copy()], list[int]()
     for step in places.tolist():
+        if len(waiting) < len(step):  # shuffled, or the same tokens would keep returning together
+            waiting.extend(random.permutation(retired).tolist())
+            retired.clear()
         for place in step:
-            waiting.append(current[place])
+            retired.append(current[place])
             current[place] = waiting.popleft()
         table.append(current.copy())
     return np.array(table, np.int32)

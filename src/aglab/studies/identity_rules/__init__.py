@@ -36,7 +36,7 @@ STUDY = Study(
         "ones are tested.",
         "Accuracy": "The third syllable is right if it is the nearest of all 240 to the output.",
         "Pre-training": "Never holds the held-out syllables or Marcus et al.'s twelve. Once the other 208 have been "
-        "heard, those retired longest ago return.",
+        "heard, they return in random order.",
         "Equal updates": "Within a model, every schedule has the same number of triplets.",
         "Question 4": f"The setting was chosen on {', '.join(claims.CHOSEN_ON)}; the other studies are held out.",
     },
