@@ -203,6 +203,14 @@ def test_half_the_evidence_holds_partly():
     )
 
 
+def test_divergence_is_no_evidence():
+    lost = exposure(lambda r: None)
+    assert not CLAIMS["both-needed"]({"delay-line": weak, "novelty": high, "novelty-esn": lost}).learned
+    mostly_lost = marcus(lambda r: 0.6 if (r.learning_rate, r.input_scaling, r.units) == (0.01, 1, 100) else None)
+    assert CLAIMS["delay-line-inaccurate"]({"delay-line": mostly_lost}).verdict == "fails"
+    assert CLAIMS["srn-fails"]({"srn": mostly_lost}).verdict == "fails"
+
+
 def test_nothing_learned_is_told_apart():
     assert not CLAIMS["longer-is-slower"](distance(lambda r: 9999)).learned
     assert CLAIMS["longer-is-slower"](distance(lambda r: 2000)).learned

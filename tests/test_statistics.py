@@ -145,5 +145,5 @@ def test_robustness_of_a_users_contrast(tmp_path):
     )
     row = aglab.robustness(experiment, tmp_path).table.row(0, named=True)
     assert [row[k] for k in ("id", "readings", "holds", "fails", "nothing_learned")] == ["rule", 4, 1, 1, 2]
-    assert row["decided_by"] == "exposure (long 1/1, short 0/1)"
+    assert row["decided_by"] == "exposure (long: 1/1, short: 0/1)"
     assert (tmp_path / "figures" / "rule.svg").exists()

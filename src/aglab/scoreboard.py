@@ -80,7 +80,7 @@ def _entrant(given: Any) -> tuple[str, Experiment]:
         settings = (
             Experiment(**table) if isinstance(table, Mapping) and "learner" in table else Experiment(learner=table)
         )
-        name = str(settings.table.get("title") or settings.table["learner"].get("kind"))
+        name = str(settings.table.get("title") or settings.table["learner"].get("kind", "srn"))
     with within(settings.name):
         for key in set(settings.table) - set(_KEYS):
             raise unknown("key", key, _KEYS)

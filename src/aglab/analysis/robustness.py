@@ -39,12 +39,20 @@ def shares(readings: pl.DataFrame, choice: str) -> pl.DataFrame:
 
 
 def deciders(readings: pl.DataFrame) -> str:
-    """The three choices whose levels differ most in the share that holds, if by 20 points or more."""
-    found = []
-    for choice in choices_of(readings):
+    """The three choices whose levels differ most in the share that holds, if by 20 points or more.
+
+    In a sample of the readings such a gap can be luck, so there it must also pass a chi-squared test at .01.
+    """
+    from scipy.stats import chi2_contingency
+
+    found, choices = [], choices_of(readings)
+    sampled = len(readings) < math.prod(readings[choice].n_unique() for choice in choices)
+    for choice in choices:
         table = shares(readings, choice).sort("share", maintain_order=True)
-        if len(table) > 1 and (spread := table["share"][-1] - table["share"][0]) >= 0.2:
-            best, worst = (f"{table['level'][i]} {table['holds'][i]}/{table['readings'][i]}" for i in (-1, 0))
+        if len(table) < 2 or (spread := table["share"][-1] - table["share"][0]) < 0.2:
+            continue
+        if not sampled or chi2_contingency([table["holds"], table["readings"] - table["holds"]]).pvalue < 0.01:
+            best, worst = (f"{table['level'][i]}: {table['holds'][i]}/{table['readings'][i]}" for i in (-1, 0))
             found.append((spread, f"{choice} ({best}, {worst})"))
     return "; ".join(text for _, text in sorted(found, reverse=True)[:3])
 

@@ -118,7 +118,7 @@ class Experiment:
         if type(subjects) is not int or not 1 <= subjects <= limits.SUBJECTS:
             raise InputError(f"subjects: found {subjects!r}, expected a whole number from 1 to {limits.SUBJECTS:,}.")
         with within("learner"):
-            learner = registry.build(table.pop("learner", {"kind": "srn"}), self.folder)
+            learner = registry.build(table.pop("learner", {}), self.folder)
         return Cell(labels, self._procedure(json.dumps(table)), learner, subjects)
 
     @cached_property

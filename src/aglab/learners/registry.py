@@ -58,10 +58,10 @@ def find(kind: str, folder: Path = Path()) -> type[Learner]:
 
 
 def build(table: Any, folder: Path = Path()) -> Learner:
-    """The learner that a [learner] table describes."""
-    if not isinstance(table, Mapping) or not isinstance(table.get("kind"), str):
+    """The learner that a [learner] table describes. Without a kind it is an SRN."""
+    if not isinstance(table, Mapping) or not isinstance(kind := table.get("kind", "srn"), str):
         raise InputError(f"write a [learner] table with a kind: {', '.join(KINDS)}.")
-    return find(table["kind"], folder).parse({key: value for key, value in table.items() if key != "kind"})
+    return find(kind, folder).parse({key: value for key, value in table.items() if key != "kind"})
 
 
 def describe(learner: Learner, complete: bool = False) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from aglab.claims import Evidence, claim, difference, learned, mean_of
+from aglab.claims import Estimate, Evidence, claim, difference, learned, mean_of
 from aglab.results import Results
 from aglab.studies.alhama2018.measures import (
     GRAMMARS,
@@ -24,7 +24,9 @@ _ORDER = "significant/reversed/neither"
 
 def _both_significant(tests: pl.DataFrame) -> pl.Series:
     keys = [name for name in tests.columns if name not in ("condition", "outcome")]
-    return tests.group_by(keys or pl.lit(0)).agg(both=(pl.col("outcome") == "significant").all())["both"]
+    return tests.group_by(keys or pl.lit(0)).agg(both=(pl.col("outcome") == "significant").all(ignore_nulls=False))[
+        "both"
+    ]
 
 
 def _counts(tests: pl.DataFrame) -> str:
@@ -107,7 +109,7 @@ def delay_line_discriminates(esn: Results, delay_line: Results) -> Evidence:
         f"ABA: {wired_aba:.0%} against the ESN's {plain_aba:.0%}. Both grammars: {wired:.0%} against {plain:.0%}."
     )
     parts = [wired_aba.exceeds(plain_aba.value), wired.exceeds(plain.value)]
-    return Evidence(parts, measured, wired_aba, learned(delay_line.training))
+    return Evidence(parts, measured, wired_aba, learned(delay_line.training) and learned(esn.training))
 
 
 @claim(
@@ -118,9 +120,9 @@ def delay_line_discriminates(esn: Results, delay_line: Results) -> Evidence:
 )
 def delay_line_inaccurate(delay_line: Results) -> Evidence:
     """In each grammar, at most a tenth of the settings exceed the paper's figure."""
-    table = by_setting(consistent(delay_line)).fill_null(0)
+    table = by_setting(consistent(delay_line))
     aba, abb = share(table["ABA"] > 0.12), share(table["ABB"] > 0.20)
-    best = " and ".join(f"{table[grammar].max():.2f}" for grammar in GRAMMARS)  # type: ignore[str-bytes-safe]
+    best = " and ".join(f"{Estimate(value)}" for value in table.select(GRAMMARS).max().row(0))
     measured = f"Settings above the paper's figure: ABA {aba:.0%}, ABB {abb:.0%}. The best reach {best}."
     return Evidence([not aba.exceeds(0.1), not abb.exceeds(0.1)], measured, aba, learned(delay_line.training))
 
@@ -152,9 +154,13 @@ def both_needed(delay_line: Results, novelty: Results, novelty_esn: Results) -> 
     accuracies = [by_grammar(table) for table in (both, plain, wired)]
     together, *alone = (all(each.above(HIGH) for each in pair) for pair in accuracies)
     names = ("Both", "Novelty alone", "Delay line alone")
+    scored = all(each.value is not None for pair in accuracies for each in pair)  # divergence is no evidence
     measured = " ".join(f"{name}: ABA {aba}, ABB {abb}." for name, (aba, abb) in zip(names, accuracies))
     return Evidence(
-        [together and not any(alone)], measured, difference(both, plain, "correct"), learned(novelty.training)
+        [together and not any(alone)],
+        measured,
+        difference(both, plain, "correct"),
+        scored and learned(novelty.training),
     )
 
 
@@ -168,7 +174,7 @@ def esn_never_generalizes(novelty_esn: Results) -> Evidence:
     """At its best setting, the plain ESN is not above 0.5 in both grammars."""
     curves = last_quarter(novelty_esn)
     grid = by_setting(curves)
-    best = grid.sort("worse").tail(1)
+    best = grid.sort("worse", nulls_last=False).tail(1)
     aba, abb = by_grammar(curves.join(best, settings(curves), how="semi") if settings(curves) else curves)
     good = grid.filter(pl.col("worse") > HIGH)
     scalings = (

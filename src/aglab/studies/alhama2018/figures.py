@@ -22,7 +22,9 @@ def _significance(results: Results, title: str) -> Figure:
     figure, (axes,) = panels(height=2.6)
     tests = {test: outcomes(results, test) for test in ("original", "extended")}
     bars = {
-        f"{g}, {test} test": table.filter(condition=g)["outcome"] for g in GRAMMARS for test, table in tests.items()
+        f"{g}, {test} test": table.filter(condition=g)["outcome"].fill_null("diverged")
+        for g in GRAMMARS
+        for test, table in tests.items()
     }
     left, handles = np.zeros(len(bars)), {}
     for outcome, (color, hatch) in _FILLS.items():

@@ -18,24 +18,28 @@ def settings(table: pl.DataFrame) -> list[str]:
 
 
 def outcomes(results: Results, test: str = "extended") -> pl.DataFrame:
-    """For each grammar and setting, the uncorrected t test of consistent against inconsistent accuracy."""
+    """For each grammar and setting, the uncorrected t test of consistent against inconsistent accuracy.
+
+    A setting whose networks diverged has no outcome.
+    """
     trials = results.trials.filter(phase=test).with_columns(pl.col("set").str.strip_prefix("original-"))
     subjects = side_by_side(trials, "set", "consistent", "inconsistent", "correct", [*labels(trials), "subject"])
     tests = compare(subjects, labels(trials), trials["t test"][0] if "t test" in trials.columns else "student")
     direction = pl.when(pl.col("difference") > 0).then(pl.lit(OUTCOMES[0])).otherwise(pl.lit(OUTCOMES[1]))
     outcome = pl.when(pl.col("p") < 0.05).then(direction).when(pl.col("p").is_not_null()).then(pl.lit(OUTCOMES[2]))
-    return tests.select(*labels(trials), outcome=outcome.otherwise(pl.lit("diverged")))
+    return tests.select(*labels(trials), outcome=outcome)
 
 
 def share(flags: pl.Series) -> Estimate:
-    """A share of settings. Its interval treats the grid as a sample of settings."""
-    hits, total = int(flags.sum()), len(flags)
-    return Estimate(hits / total, *wilson(hits, total))
+    """A share of the settings that did not diverge. Its interval treats the grid as a sample of settings."""
+    hits, total = int(flags.sum()), flags.count()
+    low, high = wilson(hits, total) if total else (None, None)
+    return Estimate(hits / total if total else None, low, high, flags.null_count())
 
 
 def counts(table: pl.DataFrame) -> str:
     found = table["outcome"].to_list()
-    lost = f" and {found.count('diverged')} diverged" if "diverged" in found else ""
+    lost = f" and {found.count(None)} diverged" if None in found else ""
     return "/".join(str(found.count(outcome)) for outcome in OUTCOMES) + lost
 
 
@@ -61,7 +65,9 @@ def by_setting(table: pl.DataFrame) -> pl.DataFrame:
     means = table.group_by(settings(table) or pl.lit(0), maintain_order=True).agg(
         pl.col("correct").filter(pl.col("condition") == grammar).mean().alias(grammar) for grammar in GRAMMARS
     )
-    return means.with_columns(worse=pl.min_horizontal(pl.col(GRAMMARS).fill_null(0)))
+    return means.with_columns(
+        worse=pl.when(pl.col("ABA") < pl.col("ABB")).then("ABA").when(pl.col("ABA") >= pl.col("ABB")).then("ABB")
+    )
 
 
 def worse(estimates: list[Estimate]) -> Estimate:
