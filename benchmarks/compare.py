@@ -14,14 +14,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-_AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma",
-    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
-    "OPENBLAS_CORETYPE": "Haswell",
-}
+_XLA = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=10000000"
+_WIDEST = {"XLA_FLAGS": f"{_XLA} --xla_cpu_prefer_vector_width=512"}
+_AVX2 = {"XLA_FLAGS": f"{_XLA} --xla_cpu_max_isa=AVX2", "OPENBLAS_CORETYPE": "Haswell"}
+_AVX2 |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
 
 def best(function: Callable[[], object], repeats: int = 4) -> tuple[float, float]:
@@ -97,13 +94,11 @@ def main() -> None:
         return
     from workloads import SHAPES, TARGETS
 
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")} | (
-        _AVX2 if options.avx2 else {}
-    )
-
     def run(name: str, program: str) -> dict[str, float]:
-        command = [sys.executable, str(Path(__file__)), name, "--measure", program]
-        return json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
+        environment |= _AVX2 if options.avx2 else _WIDEST if program == "jax" else {}
+        command = [sys.executable, __file__, name, "--measure", program]
+        return json.loads(subprocess.check_output(command, env=environment))
 
     print("| Workload | Program | ns a step | aglab is faster by | Peak MB | First call, extra s | Share of limit |")
     print("|---|---|--:|--:|--:|--:|--:|")
@@ -112,16 +107,15 @@ def main() -> None:
             ours = run(name, "aglab")
             for program in ("aglab", *(peer for peer in workload.peers if peer == "jax" or not options.avx2)):
                 found = ours if program == "aglab" else run(name, program)
-                title, ratio, share = (
-                    (name, "", f"{ours['limit'] / ours['ns']:.0%}")
-                    if found is ours
-                    else ("", f"{found['ns'] / ours['ns']:.1f}x", "")
-                )
-                print(
-                    f"| {title} | {program} | {found['ns']:,.0f} | {ratio} | {found['memory'] / 1024:,.0f} | "
-                    f"{found['first']:.1f} | {share} |",
-                    flush=True,
-                )
+                cells = [name, program, f"{found['ns']:,.0f}", f"{found['ns'] / ours['ns']:.1f}x"]
+                cells += [
+                    f"{found['memory'] / 1024:,.0f}",
+                    f"{found['first']:.1f}",
+                    f"{ours['limit'] / ours['ns']:.0%}",
+                ]
+                for blank in (3,) if found is ours else (0, 6):
+                    cells[blank] = ""
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

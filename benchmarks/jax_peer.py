@@ -1,4 +1,8 @@
-"""Tuned JAX: jit, scan, vmap at the best batch size, reservoir states once a list, no work on a zero state."""
+"""Tuned JAX: jit, scan, vmap at the best batch size, reservoir states once a list, no work on a zero state.
+
+Matrices are kept as receiving x sending units, in which layout XLA's matrix-vector product is several times faster.
+compare.py also sets the XLA flags that we found to help.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -32,7 +36,7 @@ def _readout(p: Problem, unroll: int, w: dict, items: Any, orders: Any) -> Any:
         targets = codes[tokens[order, 1:].ravel()]
 
         def update(out: Any, pair: tuple) -> tuple[Any, None]:
-            y = jnp.tanh((out * pair[0]).sum(1))
+            y = jnp.tanh(out @ pair[0])
             return out + (rate * (pair[1] - y) * (1 - y * y))[:, None] * pair[0], None
 
         def epoch(out: Any, states: Any) -> Any:
@@ -49,14 +53,16 @@ def _srn(p: Problem, unroll: int, w: dict, items: Any, orders: Any) -> Any:
     steps = tokens.shape[1] - 1
     window = learner.backprop_steps or steps
 
+    w = w | {name: w[name].T for name in ("recurrent", "output", *["input"] * (not p.softmax))}
+
     def forward(w: dict, h: Any, item: Any) -> tuple[Any, Any]:
-        drives = (w["input"][item[:-1]] if p.softmax else codes[item[:-1]] @ w["input"]) + w["b"]
-        first = jax.nn.sigmoid(drives[0] if h is None else drives[0] + h @ w["recurrent"])
-        step = lambda h, drive: (jax.nn.sigmoid(drive + h @ w["recurrent"]),) * 2  # noqa: E731
+        drives = (w["input"][item[:-1]] if p.softmax else codes[item[:-1]] @ w["input"].T) + w["b"]
+        first = jax.nn.sigmoid(drives[0] if h is None else drives[0] + w["recurrent"] @ h)
+        step = lambda h, drive: (jax.nn.sigmoid(drive + w["recurrent"] @ h),) * 2  # noqa: E731
         last, rest = (
             jax.lax.scan(step, first, drives[1:], unroll=len(drives) < 8) if len(drives) > 1 else (first, drives[1:])
         )
-        z, targets = jnp.vstack([first, rest]) @ w["output"] + w["c"], codes[item[1:]]
+        z, targets = jnp.vstack([first, rest]) @ w["output"].T + w["c"], codes[item[1:]]
         return -(jax.nn.log_softmax(z) * targets).sum() if p.softmax else ((jnp.tanh(z) - targets) ** 2).sum() / 2, last
 
     def trial(carried: tuple, number: Any) -> tuple[tuple, None]:
@@ -70,7 +76,7 @@ def _srn(p: Problem, unroll: int, w: dict, items: Any, orders: Any) -> Any:
                 w = {name: w[name] + velocity[name] for name in w}
             else:
                 w = w | {name: w[name] - learner.learning_rate * gradient[name] for name in gradient}
-        h = h if p.reset else jax.nn.sigmoid(codes[item[-1]] @ w["input"] + h @ w["recurrent"] + w["b"])
+        h = h if p.reset else jax.nn.sigmoid(w["input"] @ codes[item[-1]] + w["recurrent"] @ h + w["b"])
         return (w, velocity, h), None
 
     def stretch(carried: tuple, order: Any) -> tuple[tuple, Any]:
@@ -79,7 +85,7 @@ def _srn(p: Problem, unroll: int, w: dict, items: Any, orders: Any) -> Any:
 
     start = w, jax.tree.map(jnp.zeros_like, w) if learner.momentum else {}, jnp.zeros(learner.units)
     carried, curve = jax.lax.scan(stretch, start, jnp.tile(orders[0], p.epochs).reshape(-1, p.every or orders.shape[1]))
-    return carried[0]["output"] + 0 * curve.sum()
+    return carried[0]["output"].T + 0 * curve.sum()
 
 
 def variants(p: Problem) -> Iterator[tuple[int, Callable[[], np.ndarray]]]:
