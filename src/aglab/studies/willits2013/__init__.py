@@ -5,7 +5,10 @@ from pathlib import Path
 from aglab.studies.willits2013 import claims, figures
 from aglab.study import Study
 
-_COARSE = {"checkpoints": 200}
+_SINGLE_SPANS = {  # only what the claims read, and finely enough that quick learners do not tie
+    f"conditions.span {span}.phases.training": {"monitor": f"span {span}", "checkpoints": every}
+    for span, every in enumerate((25, 25, 50, 200))
+}
 _SECOND_PHASES = {name: {"checkpoints": 100} for name in ("then ABA", "then ABB", "from scratch")} | {
     "input only": {"checkpoints": 6000}
 }
@@ -21,11 +24,10 @@ STUDY = Study(
     quick={name: {"subjects": 10} for name in ("distance", "rules", "categories")},
     quick_note="10 subjects a condition instead of 30.",
     robustness={
-        "distance": {"phases.training": _COARSE},
+        "distance": {"phases.training.checkpoints": 200} | _SINGLE_SPANS,
         "rules": {"phases": _SECOND_PHASES | {"new recurrent": "default", "new output": "default"}},
-        "categories": {"phases.training": _COARSE},
     },
-    robustness_note="Every combination of choices is run with 30 subjects, monitored every 100 or 200 trials. Nothing "
+    robustness_note="Every combination of choices is run with 30 subjects, monitored every 25 to 200 trials. Nothing "
     "was learned if no condition that the claim concerns ended with a mean activation above 0.6.",
     readings={
         "Network": "25 logistic units with biases; softmax outputs; cross-entropy summed over the item; weights "
