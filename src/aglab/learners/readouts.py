@@ -13,7 +13,7 @@ from aglab.learners.lessons import Items, Task, Weights
 from aglab.learners.recurrent import Trace
 
 _MOST_DUAL_STATES = 512
-_CACHE = 8_000  # numbers that stay in the first-level cache
+_CACHE = 10_000  # numbers that stay in the first-level cache
 
 
 class _Epoch:
