@@ -60,13 +60,13 @@ def measure(name: str, program: str) -> dict[str, float]:
         seconds, first = best(lambda: aglab.run(experiment, workers=1).trials)
         memory, problem = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, problem_of(experiment)
         return {"ns": 1e9 * seconds / problem.updates, "first": first, "memory": memory, "limit": limit(problem)}
-    peer, novelty = importlib.import_module(f"{program}_peer"), "novelty" in experiment.table["phases"][0]
+    peer, novelty = importlib.import_module(f"{program.split()[0]}_peer"), "novelty" in experiment.table["phases"][0]
     stable = {"learner.learning_rate": 0.002} | ({"learner.output": "linear"} if program == "reservoirpy" else {})
     short = {"phases.train.epochs": 3} | ({"phases.train.novelty.iterations": 3} if novelty else {})
     problem = problem_of(experiment.changed(short | stable | {"subjects": 4}))
     for size, train in peer.variants(problem):
         np.testing.assert_allclose(train(), problem.trained[:size], atol=2e-4)
-    if program != "jax":  # slow peers are timed on a part of the work
+    if not program.startswith("jax"):  # slow peers are timed on a part of the work
         experiment = experiment.changed(short | stable | {"phases.train.epochs": 100 if novelty else 10, "subjects": 1})
     elif novelty:
         experiment = experiment.changed({"phases.train.novelty.iterations": 10})

@@ -38,7 +38,7 @@ def _spans(peers: tuple[str, ...] = ("jax",), **changes: Any) -> Workload:
 
 
 def _novelty(peers: tuple[str, ...] = ("jax",), **changes: Any) -> Workload:
-    phase = {"epochs": 100, "novelty": {"iterations": 100}, "monitor": "novel", "score": "last"}
+    phase = {"epochs": 100, "novelty": {"iterations": 100}}
     base = _MARCUS | {"learner": {"kind": "delay-line", "units": 200, "learning_rate": 0.4}, "subjects": 16}
     return Workload(base, {"phases.train": phase, **changes}, peers)
 
@@ -48,7 +48,7 @@ def _train(**keys: Any) -> dict[str, Any]:
 
 
 TARGETS = {
-    "novelty exposure, 200 units": _novelty(("jax", "reservoirpy")),
+    "novelty exposure, 200 units": _novelty(("jax", "jax without flags", "reservoirpy")),
     "Elman SRN, 84 units": _elman(84, ("jax", "torch")),
     "Elman SRN, 128 units": _elman(128, ("jax", "torch")),
     "Elman SRN, 200 units": _elman(200, ("jax", "torch")),
