@@ -83,6 +83,7 @@ def test_frozen_weights(frozen, plastic):
             {"kind": "esn", "units": 50, "input_scaling": 0.3, "output": "linear"},
             {"reset": False, "phases.train.epochs": 8},
         ),
+        ({"kind": "esn", "units": 45}, {"stimuli.heard": {"items": ["le di wi je", "le wi", "de we li ji di"]}}),
         ({"kind": "esn", "units": 21, "output": "logistic"}, STREAM),
         ({"kind": "delay-line", "units": 200}, {"phases.train.novelty": {"iterations": 3}}),
         (

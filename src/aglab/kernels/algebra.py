@@ -69,6 +69,25 @@ def combine(out: Pointer, start: Pointer, a: Pointer, rows: Pointer, m: int, wid
 
 
 @inline
+def combine_two(out: Pointer, starts: tuple, a: tuple, rows: Pointer, m: int, width: int) -> None:
+    """Two consecutive rows of `out`, as by `combine`. Short rows are read once for both."""
+    if width > LANES:
+        combine(out, starts[0], a[0], rows, m, width)
+        combine(ahead(out, width), starts[1], a[1], rows, m, width)
+        return
+    w, x, k = load(starts[0], 0), load(starts[1], 0), 0
+    y = z = zero_like(w)
+    while k + 2 <= m:
+        even, odd = load(rows, k * LANES), load(rows, (k + 1) * LANES)
+        w, x, y, z = fma(a[0][k], even, w), fma(a[1][k], even, x), fma(a[0][k + 1], odd, y), fma(a[1][k + 1], odd, z)
+        k += 2
+    if k < m:
+        w, x = fma(a[0][k], load(rows, k * LANES), w), fma(a[1][k], load(rows, k * LANES), x)
+    store(out, 0, w + y)
+    store(out, LANES, x + z)
+
+
+@inline
 def _four_dots(rows: Pointer, x: Pointer, width: int) -> Vector:
     """The dot products of four rows with x, each still spread over four lanes."""
     a = b = c = d = zero_like(load(x, 0))

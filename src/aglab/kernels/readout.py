@@ -5,19 +5,24 @@ holds the M distinct states. The dual form trains A through the Gram matrix XX',
 instead of 2N. It is the same algorithm. The primal form serves long lists and dropout.
 """
 
-from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, dots
+from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, combine_two, dots
 from aglab.kernels.compiling import Flags1, Flags2, Floats2, Floats3, Ints1, Ints2, Ints3, Longs1, Table, inline, kernel
 from aglab.kernels.memory import LANES
 from aglab.kernels.products import add_product
 from aglab.kernels.units import TANH, descent, dropout_mask, multiply
-from aglab.kernels.vectors import at
+from aglab.kernels.vectors import ahead, at
+
+STATE, TARGET, PARTNER = range(3)  # the columns of an update
 
 
 @kernel
 def list_updates(
     updates: Ints3, before: Ints2, nodes: Ints2, tokens: Ints2, starts: Ints2, taught: Flags2, order: Ints2
 ) -> None:
-    """One epoch as updates[s, u] = (state, target token); before[s, t] counts the updates before trial t."""
+    """One epoch's updates, where before[s, t] counts those before trial t.
+
+    The updates of a trial form pairs. The first of a pair has the second's state as its partner; others have -1.
+    """
     for s in range(len(order)):
         u = 0
         for trial in range(order.shape[1]):
@@ -25,7 +30,10 @@ def list_updates(
             item = order[s, trial]
             for place in range(starts[s, item] + 1, starts[s, item + 1]):
                 if taught[s, place]:
-                    updates[s, u, 0], updates[s, u, 1] = nodes[s, place - 1], tokens[s, place]
+                    update = at(updates, s, u)
+                    update[STATE], update[TARGET], update[PARTNER] = nodes[s, place - 1], tokens[s, place], -1
+                    if (u - before[s, trial]) % 2:
+                        updates[s, u - 1, PARTNER] = update[STATE]
                     u += 1
         before[s, order.shape[1]] = u
 
@@ -102,24 +110,40 @@ def _take_turns(
     function: int,
     width: int,
 ) -> None:
-    """Two short loops over the team overlap better in the processor than one long one."""
+    """In a turn, a subject makes one update or a pair. Short loops over the team overlap well in the processor.
+
+    A pair's two sums are taken in one pass over A, and the second is then corrected for the first update.
+    """
     due, place, size = at(todo, first, 0), at(cursors, first, 0), at(lengths, first, 0)
-    states, longest = at(counts, first, 0), 0
-    for i in range(team):
-        longest = max(longest, due[i])
-    for turn in range(longest):
+    states, group, busy = at(counts, first, 0), at(groups, 0, 0), True
+    while busy:
         for i in range(team):
-            if turn < due[i]:
-                s = first + i
-                m = at(updates, s, place[i])[0]
-                combine(at(scratch, i, 0), at(base, s, m), at(gram, s, m), at(steps, s, 0), states[i], width)
-        for i in range(team):
-            if turn < due[i]:
+            if due[i] > 0:
                 s, z = first + i, at(scratch, i, 0)
-                update = at(updates, s, place[i])
-                place[i] = place[i] + 1 if place[i] + 1 < size[i] else 0
-                descent(function, z, at(targets, s, update[1]), at(groups, 0, 0), len(groups), rate, width)
-                add_scaled(at(steps, s, update[0]), 1.0, z, width)
+                m, n = at(updates, s, place[i])[STATE], at(updates, s, place[i])[PARTNER]
+                if n < 0:
+                    combine(z, at(base, s, m), at(gram, s, m), at(steps, s, 0), states[i], width)
+                else:
+                    sums = (at(base, s, m), at(base, s, n)), (at(gram, s, m), at(gram, s, n))
+                    combine_two(z, *sums, at(steps, s, 0), states[i], width)
+        for i in range(team):
+            if due[i] > 0:
+                s, z, update = first + i, at(scratch, i, 0), at(updates, first + i, place[i])
+                descent(function, z, at(targets, s, update[TARGET]), group, len(groups), rate, width)
+                add_scaled(at(steps, s, update[STATE]), 1.0, z, width)
+                if update[PARTNER] >= 0:
+                    add_scaled(ahead(z, width), at(gram, s, update[PARTNER])[update[STATE]], z, width)
+        busy = False
+        for i in range(team):
+            if due[i] > 0:
+                s, z, made = first + i, at(scratch, i, width), 1
+                if at(updates, s, place[i])[PARTNER] >= 0:
+                    update, made = at(updates, s, place[i] + 1), 2
+                    descent(function, z, at(targets, s, update[TARGET]), group, len(groups), rate, width)
+                    add_scaled(at(steps, s, update[STATE]), 1.0, z, width)
+                place[i] = place[i] + made if place[i] + made < size[i] else 0
+                due[i] -= made
+                busy = True
 
 
 @kernel
@@ -145,7 +169,7 @@ def descend_primal(
     for s in range(len(todo)):
         for turn in range(todo[s]):
             u = (cursors[s] + turn) % lengths[s]
-            x = at(states, s, updates[s, u, 0])
+            x = at(states, s, updates[s, u, STATE])
             if dropout > 0:
                 clocks[s] += 1
                 dropout_mask(thinned, clocks[s], dropout, depth)
@@ -153,6 +177,6 @@ def descend_primal(
                 x = thinned
             clear_row(z, width)
             combine(z, z, x, at(weights, s, 0), units, width)
-            target = at(targets, s, updates[s, u, 1])
+            target = at(targets, s, updates[s, u, TARGET])
             descent(function, z, target, at(groups, 0, 0), len(groups), rate, width)
             add_outer(at(weights, s, 0), units, x, depth, z, 1, width)

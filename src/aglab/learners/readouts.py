@@ -17,11 +17,11 @@ _CACHE = 10_000  # numbers that stay in the first-level cache
 
 
 class _Epoch:
-    """The updates of one epoch, as pairs of a state and a target token."""
+    """The updates of one epoch, in the columns that the kernels name."""
 
     def __init__(self, trace: Trace, items: Items, order: NDArray[np.int32]) -> None:
         longest = np.take_along_axis(np.diff(items.starts), order, axis=1).sum(axis=1).max()
-        self.updates = np.empty((len(order), longest, 2), np.int32)
+        self.updates = np.empty((len(order), longest, 3), np.int32)
         self._before = np.empty((len(order), order.shape[1] + 1), np.int32)
         readout.list_updates(self.updates, self._before, trace.nodes, items.tokens, items.starts, items.marked, order)
         self.lengths = self._before[:, -1].copy()
@@ -42,7 +42,7 @@ class Descent:
         self._weights, self._task, self._units = weights["output"], task, units
         self._rate, self._dropout, self._clocks = rate, dropout, clocks
         self._dual = np.zeros(task.subjects, bool)
-        self._scratch = memory.empty(8, max(self._weights.shape[2], memory.padded(units)))
+        self._scratch = memory.empty(8, max(2 * self._weights.shape[2], memory.padded(units)))
 
     def begin(self, trace: Trace, items: Items, order: NDArray, position: int, settled: NDArray, epochs: int) -> None:
         counts, (subjects, _, breadth) = trace.counts, self._weights.shape
@@ -105,7 +105,7 @@ class Ridge:
             return 0.0
         epoch, length = self._epoch, max(1, self._epoch.lengths[s])
         made = epoch.made(self._until)[s] - epoch.made(self._since[s])[s]
-        states, tokens = epoch.updates[s, : epoch.lengths[s]].T
+        states, tokens, _ = epoch.updates[s, : epoch.lengths[s]].T
         times = made // length + (np.arange(len(states)) < made % length)
         pairs = coo_array((times, (states, tokens)), (self._trace.counts[s], self._task.tokens))
         x = self._trace.states[s, : self._trace.counts[s], : self._units].astype(float)

@@ -5,10 +5,11 @@ import io
 import json
 import platform
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numba
+import numpy as np
 import polars as pl
 
 from aglab.errors import InputError, listing
@@ -67,7 +68,7 @@ def record(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
     name = f"{hashlib.sha256(buffer.getvalue()).hexdigest()[:16]}.parquet"
     with writing(folder / "plans" / name) as temporary:
         temporary.write_bytes(buffer.getvalue())
-    libraries = {library: version(library) for library in ("numpy", "numba", "polars")}
+    libraries = {library.__name__: library.__version__ for library in (np, numba, pl)}
     write_manifest(
         folder, KIND, versions={"aglab": __version__, "python": platform.python_version(), **libraries},
         name=Path(plan.experiment.name).stem, experiment=plan.experiment.table, cells=name, notes=list(plan.notes),
