@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import aglab
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class Problem:
 
 def problem_of(experiment: aglab.Experiment) -> Problem:
     (cell,) = experiment.cells()
-    session, phase = Session(cell.procedure, cell.learner, range(1, cell.subjects + 1)), cell.procedure.phases[0]
-    raw, task, learner = session.state.weights, session.task, cell.learner
+    simulation, phase = Simulation(cell.procedure, cell.learner, range(1, cell.subjects + 1)), cell.procedure.phases[0]
+    raw, task, learner = simulation.state.weights, simulation.task, cell.learner
     weights = {name: np.array(array) for name, array in raw.items()}
     if "output" in raw:
         weights = {name: np.array(array) for name, array in learner.maps(raw, task).items()}
@@ -40,12 +40,12 @@ def problem_of(experiment: aglab.Experiment) -> Problem:
             "c": raw["output.bias"][:, : task.outputs],
         }
     items, orders = [], []
-    for table, lists in session.materials.iterations(phase):
+    for table, lists in simulation.materials.iterations(phase):
         parts = list(lists)
         items.append(table.tokens.reshape(cell.subjects, table.starts.shape[1] - 1, -1))
         orders.append(np.hstack([order for order, _ in parts]))
-    session.run(phase)
-    final = learner.maps(session.state.weights, task)
+    simulation.run(phase)
+    final = learner.maps(simulation.state.weights, task)
     every = phase.checkpoints if isinstance(phase.checkpoints, int) else 0
     return Problem(
         learner, task.reset, task.output == "softmax", np.array(task.codes[0]), weights, np.array(items),

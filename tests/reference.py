@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 
 FUNCTIONS = {"tanh": jnp.tanh, "logistic": jax.nn.sigmoid, "linear": lambda z: z}
 
@@ -16,16 +16,16 @@ def loss(z, target, output, groups):
 
 
 class Case:
-    """An experiment's session, and its first phase as plain data."""
+    """An experiment's simulation, and its first phase as plain data."""
 
     def __init__(self, experiment):
         (cell,) = experiment.cells()
-        self.session = Session(cell.procedure, cell.learner, range(1, cell.subjects + 1))
-        self.learner, self.task, self.phase = cell.learner, self.session.task, cell.procedure.phases[0]
+        self.simulation = Simulation(cell.procedure, cell.learner, range(1, cell.subjects + 1))
+        self.learner, self.task, self.phase = cell.learner, self.simulation.task, cell.procedure.phases[0]
         self.groups = [np.flatnonzero(row) for row in self.task.softmax_groups]
 
     def weights(self, s):
-        raw, n = self.session.state.weights, self.learner.units
+        raw, n = self.simulation.state.weights, self.learner.units
         found = self.learner.maps(raw, self.task) | {
             "b": raw["recurrent.bias"][:, :n],
             "c": raw["output.bias"][:, : self.task.outputs],
@@ -34,7 +34,7 @@ class Case:
 
     def trials(self, s):
         """The inputs, targets and marks of each trial."""
-        for items, lists in self.session.materials.iterations(self.phase):
+        for items, lists in self.simulation.materials.iterations(self.phase):
             for order, epochs in lists:
                 for item in np.tile(order[s], epochs):
                     _, tokens, marked = items.item(s, item)

@@ -13,7 +13,7 @@ from helpers import SMALL, cli, command, small
 import aglab
 
 
-def test_a_first_session(tmp_path):
+def test_first_steps(tmp_path):
     def succeeds(*arguments):
         done = cli(*arguments, cwd=tmp_path)
         assert (done.returncode, done.stderr) == (0, "")

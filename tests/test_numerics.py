@@ -34,14 +34,14 @@ def assert_matches(experiment, window, plastic):
     carried = {} if experiment.table.get("reset", True) else {"phases.test.independent": True}
     case = Case(experiment.changed({"subjects": 2, "phases.test.score": "all", **carried}))
     before, (expected, state) = case.weights(1), case.train(1, window, plastic)
-    for phase in case.session.procedure.phases:
-        case.session.run(phase)
+    for phase in case.simulation.procedure.phases:
+        case.simulation.run(phase)
     for name, found in case.weights(1).items():
         np.testing.assert_allclose(found, expected[name], atol=2e-4, err_msg=name)
     assert np.abs(expected[plastic[0]] - before[plastic[0]]).max() > 2e-3
-    tokens, trials = case.session.design.codebook.tokens, case.session.table("trials").filter(subject=2).head(3)
+    tokens, trials = case.simulation.design.codebook.tokens, case.simulation.table("trials").filter(subject=2).head(3)
     for item, error in trials.select("item", "error").iter_rows():
-        numbers = [tokens.index(token) for token in item.split() + ["<end>"] * case.session.procedure.end_marker]
+        numbers = [tokens.index(token) for token in item.split() + ["<end>"] * case.simulation.procedure.end_marker]
         case.groups = case.groups[:1]
         losses, _ = case.losses(expected, state, case.task.codes[1, numbers], case.task.targets[1, numbers])
         assert error == pytest.approx(float(losses.mean()), rel=2e-3)
@@ -108,7 +108,7 @@ def test_ridge(reset):
             states += [h] * (t < 2)
         targets += list(wanted[1:])
     expected = np.linalg.lstsq(np.vstack([states, 2**0.5 * np.eye(19)]), np.vstack([targets, np.zeros((19, 12))]))[0]
-    case.session.run(case.phase)
+    case.simulation.run(case.phase)
     np.testing.assert_allclose(case.weights(0)["output"], expected, atol=1e-4)
 
 
@@ -125,7 +125,7 @@ def test_cohort_statistics_at_the_papers_rate(pattern):
     case = Case(marcus(**changes, **{"phases.test.candidates": "all", "classes.C.novel": 8, "classes.D.novel": 8}))
     codes, materials, w = (
         case.task.codes[0].astype(float),
-        case.session.materials,
+        case.simulation.materials,
         [case.weights(s) for s in range(160)],
     )
     slope = jax.grad(lambda out, h, target: loss(h @ out, target, "tanh", None))
@@ -146,9 +146,9 @@ def test_cohort_statistics_at_the_papers_rate(pattern):
     for own, tokens in zip(w, materials.spoken(materials.symbols(["same"], "last")[0]).tokens.reshape(160, -1, 3)):
         distances = ((np.tanh(states(own, codes[tokens])[:, 1] @ own["output"])[:, None] - codes) ** 2).sum(2) / 2
         expected.append([distances[range(64), tokens[:, 2]].mean(), (distances.argmin(1) == tokens[:, 2]).mean()])
-    for phase in case.session.procedure.phases:
-        case.session.run(phase)
-    trials = case.session.table("trials").filter(set="same")
+    for phase in case.simulation.procedure.phases:
+        case.simulation.run(phase)
+    trials = case.simulation.table("trials").filter(set="same")
     differences = (
         trials.group_by("subject", maintain_order=True)
         .agg(pl.col("error", "correct").mean())
@@ -170,8 +170,8 @@ def test_deep_updates_follow_the_error(kind):
             {"subjects": 1, "learner": learner, "stimuli": {"s": {"items": ["a b c a d"]}}, "phases": phases},
             through="before",
         )
-        start = cohort._session.state.weights
-        end = cohort.run()._session.state.weights
+        start = cohort._simulation.state.weights
+        end = cohort.run()._simulation.state.weights
     before, after = cohort.table()["error"] * 4
     assert before - after == pytest.approx(
         sum(((end[name] - start[name]) ** 2).sum() for name in start) / 0.001, rel=0.03

@@ -17,7 +17,7 @@ from aglab.experiment import archive
 from aglab.experiment.phases import Phase, names
 from aglab.experiment.procedure import Procedure
 from aglab.experiment.records import spelled
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 from aglab.learners.base import Learner
 from aglab.running import Place, Source, as_experiment
 
@@ -28,31 +28,31 @@ if TYPE_CHECKING:
 class Cohort:
     """The subjects of one cell, part-way through its phases or past them. Made by `train` and `load_cohort`."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
 
     @property
     def done(self) -> list[str]:
         """The phases that have been run."""
-        return list(self._session.done)
+        return list(self._simulation.done)
 
     def run(self, through: str | None = None) -> Self:
         """Run the remaining phases, or those up to and including `through`."""
-        phases = {phase.name: phase for phase in self._session.procedure.phases if phase.name not in self.done}
+        phases = {phase.name: phase for phase in self._simulation.procedure.phases if phase.name not in self.done}
         if through is not None and through not in phases:
             raise unknown("remaining phase", through, phases)
         with threadpool_limits(1, "blas"):
             for name, phase in phases.items():
-                self._session.run(phase)
+                self._simulation.run(phase)
                 if name == through:
                     break
         return self
 
     def add_phase(self, **phase: Any) -> Self:
         """Run one more phase now, given by the keys of a [[phases]] table. It can use the experiment's sets."""
-        old, table = self._session, self._session.procedure.table
+        old, table = self._simulation, self._simulation.procedure.table
         phases = [*table["phases"][: len(old.done)], phase, *table["phases"][len(old.done) :]]
-        new = Session(Procedure.parse(table | {"phases": phases}), old.learner, old.subjects)
+        new = Simulation(Procedure.parse(table | {"phases": phases}), old.learner, old.subjects)
         new.check_learner()
         new.check_stimuli()
         if new.design.codebook.tokens != old.design.codebook.tokens or phase.get("start_from") not in (
@@ -63,35 +63,36 @@ class Cohort:
                 "this phase needs novel tokens or an earlier state that the cohort lacks. Put it in the experiment."
             )
         new.states, new.rows, new.done = old.states, old.rows, old.done
-        self._session = new
+        self._simulation = new
         return self.run(phase["name"])
 
     def table(self, name: str = "trials") -> pl.DataFrame:
         """The rows so far of trials, curves, positions or training."""
-        if name not in self._session.rows:
-            raise unknown("table", name, self._session.rows)
-        return self._session.table(name)
+        if name not in self._simulation.rows:
+            raise unknown("table", name, self._simulation.rows)
+        return self._simulation.table(name)
 
     @property
     def weights(self) -> dict[str, NDArray]:
         """Copies of the weight matrices: subjects x sending units x receiving units."""
-        session = self._session
+        simulation = self._simulation
         return {
-            name: np.array(array) for name, array in session.learner.maps(session.state.weights, session.task).items()
+            name: np.array(array)
+            for name, array in simulation.learner.maps(simulation.state.weights, simulation.task).items()
         }
 
     def states(self, set: str, subject: int | None = None) -> pl.DataFrame:
         """The hidden state after every token of a set's items, for one subject or for all."""
-        session = self._session
-        if set not in session.procedure.stimuli:
-            raise unknown("set", set, session.procedure.stimuli)
+        simulation = self._simulation
+        if set not in simulation.procedure.stimuli:
+            raise unknown("set", set, simulation.procedure.stimuli)
         chosen = slice(None) if subject is None else slice(self._row(subject), subject)
-        own = Session(session.procedure, session.learner, session.subjects[chosen])
+        own = Simulation(simulation.procedure, simulation.learner, simulation.subjects[chosen])
         items, tokens = own.materials.spoken(own.materials.symbols([set], "all")[0]), own.design.codebook.tokens
         at_most(
             items.tokens.size * getattr(own.learner, "units", 1), 10**9, "numbers in the states", "Ask for one subject."
         )
-        weights = {name: array[chosen] for name, array in session.state.weights.items()}
+        weights = {name: array[chosen] for name, array in simulation.state.weights.items()}
         real, lengths = np.arange(items.tokens.shape[1]) < items.starts[:, -1:], np.diff(items.starts)
         states = own.learner.states(weights, own.task, items, not own.task.reset)[real]
         owner, place = np.nonzero(real)
@@ -101,17 +102,17 @@ class Cohort:
             "subject": np.array(own.subjects)[owner],
             "trial": item % lengths.shape[1] + 1,
             "item": texts.str.slice(0, 200).gather(item),
-            "position": place - items.starts[:, :-1].ravel()[item] + int(not session.procedure.start_marker),
+            "position": place - items.starts[:, :-1].ravel()[item] + int(not simulation.procedure.start_marker),
             "token": pl.Series(tokens).gather(items.tokens[real]),
             **{f"unit_{number}": column for number, column in enumerate(states.T, 1)},
         })  # fmt: skip
 
     def _row(self, subject: int) -> int:
-        if subject not in self._session.subjects:
+        if subject not in self._simulation.subjects:
             raise InputError(
-                f"there is no subject {subject}. They are numbered from 1 to {len(self._session.subjects)}."
+                f"there is no subject {subject}. They are numbered from 1 to {len(self._simulation.subjects)}."
             )
-        if self._session.state.diverged[subject - 1]:
+        if self._simulation.state.diverged[subject - 1]:
             raise InputError(f"subject {subject} diverged. Choose another, or lower the learning_rate.")
         return subject - 1
 
@@ -132,23 +133,23 @@ class Cohort:
 
         if name not in (weights := self.weights):
             raise unknown("weight matrix", name, weights)
-        matrix, units = weights[name][self._row(subject)], self._session.design.codebook.units
+        matrix, units = weights[name][self._row(subject)], self._simulation.design.codebook.units
         rows, columns = units * name.startswith("input"), units[: matrix.shape[1]] * name.startswith("output")
         return insides.weight_map(matrix, rows, columns, ax)
 
     def save(self, path: Place) -> None:
-        archive.save(self._session, Path(path))
+        archive.save(self._simulation, Path(path))
 
     @property
     def sets(self) -> list[str]:
         """The sets that have been trained on, the latest first, and then the others."""
-        phases: list[Phase] = self._session.procedure.phases[: len(self.done)]
+        phases: list[Phase] = self._simulation.procedure.phases[: len(self.done)]
         trained = [name for phase in reversed(phases) for name in names(phase.train)]
-        return list(dict.fromkeys([*trained, *self._session.procedure.stimuli]))
+        return list(dict.fromkeys([*trained, *self._simulation.procedure.stimuli]))
 
     def __repr__(self) -> str:
-        session = self._session
-        return f"<Cohort of {len(session.subjects)} {type(session.learner).__name__} after: {listing(self.done)}>"
+        simulation = self._simulation
+        return f"<Cohort of {len(simulation.subjects)} {type(simulation.learner).__name__} after: {listing(self.done)}>"
 
 
 def train(
@@ -173,10 +174,10 @@ def train(
             raise InputError(f"a cohort is one setting. Give {listing(several)} a value with --set (set= in Python).")
     cell = next(cell for cell in experiment.cells() if condition in (None, cell.labels["condition"]))
     with within(experiment.name):
-        session = Session(cell.procedure, cell.learner, range(1, cell.subjects + 1))
-        session.check_learner()
-        session.check_stimuli()
-    return Cohort(session).run(through)
+        simulation = Simulation(cell.procedure, cell.learner, range(1, cell.subjects + 1))
+        simulation.check_learner()
+        simulation.check_stimuli()
+    return Cohort(simulation).run(through)
 
 
 def load_cohort(path: str | os.PathLike[str], learner: type[Learner] | None = None) -> Cohort:

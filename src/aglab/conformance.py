@@ -6,7 +6,7 @@ import polars as pl
 
 from aglab.errors import InputError
 from aglab.experiment.description import Experiment
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 from aglab.learners.base import Learner
 
 
@@ -37,11 +37,11 @@ def _conforms(learner: Any, task: dict[str, Any]) -> bool:
 
     def trials(subjects: tuple[int, ...] = (1, 2, 3), **changes: Any) -> pl.DataFrame:
         (cell,) = experiment.changed(changes).cells()
-        session = Session(cell.procedure, cell.learner, subjects)
-        session.check_learner()
+        simulation = Simulation(cell.procedure, cell.learner, subjects)
+        simulation.check_learner()
         for phase in cell.procedure.phases:
-            session.run(phase)
-        return session.table("trials")
+            simulation.run(phase)
+        return simulation.table("trials")
 
     def error(table: pl.DataFrame) -> float:
         return table.filter(set="heard").select(pl.col("error").mean()).item()

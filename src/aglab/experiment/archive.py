@@ -11,7 +11,7 @@ import polars as pl
 
 from aglab.errors import InputError
 from aglab.experiment.procedure import Procedure
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 from aglab.experiment.training import State, copied
 from aglab.learners import registry
 from aglab.learners.base import Learner
@@ -21,22 +21,22 @@ from aglab.version import __version__
 _FLAGS = ("seen", "current", "diverged")
 
 
-def save(session: Session, path: Path) -> None:
+def save(simulation: Simulation, path: Path) -> None:
     if path.exists() and not _is_cohort(path):
         raise InputError(f"{path} exists and is no saved cohort. Choose another name.")
-    contents = {"format": FORMAT, "aglab": __version__, "subjects": len(session.subjects), "done": session.done}
-    contents |= {"learner": registry.describe(session.learner), "procedure": session.procedure.table}
-    contents |= {"defaults": session.learner.model_dump(mode="json", exclude=session.learner.model_fields_set)}
-    contents |= {"states": {phase: list(state.weights) for phase, state in session.states.items()}}
+    contents = {"format": FORMAT, "aglab": __version__, "subjects": len(simulation.subjects), "done": simulation.done}
+    contents |= {"learner": registry.describe(simulation.learner), "procedure": simulation.procedure.table}
+    contents |= {"defaults": simulation.learner.model_dump(mode="json", exclude=simulation.learner.model_fields_set)}
+    contents |= {"states": {phase: list(state.weights) for phase, state in simulation.states.items()}}
     with writing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
         file.writestr("cohort.json", json.dumps(contents, indent=1, ensure_ascii=False))
-        for number, state in enumerate(session.states.values()):
+        for number, state in enumerate(simulation.states.values()):
             arrays = {f"weights/{name}": array for name, array in state.weights.items()}
             for name, array in (arrays | {flag: getattr(state, flag) for flag in _FLAGS}).items():
                 with file.open(f"states/{number}/{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
-        for table in session.rows:
-            session.table(table).write_parquet(buffer := io.BytesIO())
+        for table in simulation.rows:
+            simulation.table(table).write_parquet(buffer := io.BytesIO())
             file.writestr(f"tables/{table}.parquet", buffer.getvalue())
 
 
@@ -47,7 +47,7 @@ def _is_cohort(path: Path) -> bool:
         return "cohort.json" in file.namelist()
 
 
-def load(path: Path, own: type[Learner] | None) -> Session:
+def load(path: Path, own: type[Learner] | None) -> Simulation:
     try:
         with zipfile.ZipFile(path) as file:
             contents = json.loads(file.read("cohort.json"))
@@ -58,9 +58,9 @@ def load(path: Path, own: type[Learner] | None) -> Session:
             learner = (own or registry.find(kind)).parse(settings)
             defaults = contents["defaults"].items()  # as they were, should a later release change one
             learner = learner.model_copy(update={k: v for k, v in defaults if learner.model_dump(mode="json")[k] != v})
-            session = Session(Procedure.parse(contents["procedure"]), learner, range(1, contents["subjects"] + 1))
-            expected = session.state.weights
-            session.states, session.done = {}, contents["done"]
+            simulation = Simulation(Procedure.parse(contents["procedure"]), learner, range(1, contents["subjects"] + 1))
+            expected = simulation.state.weights
+            simulation.states, simulation.done = {}, contents["done"]
             for number, (phase, names) in enumerate(contents["states"].items()):
                 members = [*(f"weights/{name}" for name in names), *_FLAGS]
                 *arrays, seen, current, diverged = (
@@ -70,11 +70,11 @@ def load(path: Path, own: type[Learner] | None) -> Session:
                 for name, fresh in expected.items():  # the kernels trust these shapes
                     if fresh.size and (weights[name].shape, weights[name].dtype) != (fresh.shape, fresh.dtype):
                         raise ValueError(f"the weights '{name}' do not fit the learner")
-                session.states[phase] = State(copied(weights), seen, current, diverged)
-            for table, rows in session.rows.items():
+                simulation.states[phase] = State(copied(weights), seen, current, diverged)
+            for table, rows in simulation.rows.items():
                 if len(frame := pl.read_parquet(file.read(f"tables/{table}.parquet"))):
                     rows.append({column.name: np.array(column.to_numpy()) for column in frame})
-            return session
+            return simulation
     except InputError:
         raise
     except (OSError, zipfile.BadZipFile, zlib.error, LookupError, ValueError, pl.exceptions.PolarsError) as error:

@@ -69,6 +69,12 @@ def combine(out: Pointer, start: Pointer, a: Pointer, rows: Pointer, m: int, wid
 
 
 @inline
+def add_backwards(out: Pointer, a: Pointer, rows: Pointer, m: int, width: int) -> None:
+    """out += a[:m] @ rows, from the last row to the first."""
+    add_product(out, 1, ahead(a, m - 1), 0, -1, ahead(rows, (m - 1) * width), m, width)
+
+
+@inline
 def combine_two(out: Pointer, starts: tuple, a: tuple, rows: Pointer, m: int, width: int) -> None:
     """Two consecutive rows of `out`, as by `combine`. Short rows are read once for both."""
     if width > LANES:

@@ -8,7 +8,7 @@ are held aside, each use of the weights is corrected by dot products with those,
 The algorithm is the same.
 """
 
-from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, copy_row, dots
+from aglab.kernels.algebra import add_backwards, add_outer, add_scaled, clear_row, combine, copy_row, dots
 from aglab.kernels.compiling import Flags2, Floats2, Floats3, Ints1, Ints2, Longs1, Table, inline, kernel
 from aglab.kernels.memory import LANES
 from aglab.kernels.products import add_product
@@ -96,21 +96,13 @@ def train(
                 count = max(1, min(size, last - begin))
                 cleared = 1 if reset and begin == first else 0  # a zero state needs no recurrent product
                 learns = False
+                # Forward: h = f(x W_input + h W_recurrent + b).
                 for t in range(count):
                     before, h, token = ahead(hidden, t * width), ahead(hidden, (t + 1) * width), tokens[s, begin + t]
                     add_input(h, b_hidden, at(codes, s, token), runs, token, run, w_input, width)
                     if t >= cleared:
                         if defer and n % 2 == 0:  # every other pass starts on the rows still in the cache
-                            add_product(
-                                h,
-                                1,
-                                ahead(before, units - 1),
-                                0,
-                                -1,
-                                ahead(w_recurrent, (units - 1) * width),
-                                units,
-                                width,
-                            )
+                            add_backwards(h, before, w_recurrent, units, width)
                         else:
                             combine(h, h, before, w_recurrent, units, width)
                         _add_held(h, before, sources, changes, n, scratch, width)
@@ -118,6 +110,7 @@ def train(
                         store(h, i, activate(hidden_function, load(h, i)) * load(at(live, 0, 0), i))
                     learns |= begin < last and taught[s, begin + t + 1]
                 if learns:
+                    # Outputs: errors = -rate * dLoss/dz, where z = W_output h + c.
                     for t in range(count):
                         shown = ahead(seen, t * width)
                         if dropout > 0:
@@ -126,16 +119,9 @@ def train(
                             multiply(shown, ahead(hidden, (t + 1) * width), at(work, 3, t), width)
                         dots(at(errors, t, 0), b_output, w_output, n_outputs, shown, width)
                     for t in range(count):
-                        target, size_of_step = at(targets, s, tokens[s, begin + t + 1]), rate * taught[s, begin + t + 1]
-                        descent(
-                            output_function,
-                            at(errors, t, 0),
-                            target,
-                            at(groups, 0, 0),
-                            len(groups),
-                            size_of_step,
-                            breadth,
-                        )
+                        target, step = at(targets, s, tokens[s, begin + t + 1]), rate * taught[s, begin + t + 1]
+                        descent(output_function, at(errors, t, 0), target, at(groups, 0, 0), len(groups), step, breadth)
+                    # Backward: delta(t) = f'(h(t)) * (errors(t) W_output + W_recurrent delta(t + 1)).
                     clear_row(deltas, count * width)
                     add_product(deltas, count, at(errors, 0, 0), breadth, 1, w_output, n_outputs, width)
                     if dropout > 0:
@@ -147,6 +133,7 @@ def train(
                             _add_held(delta, ahead(delta, width), changes, sources, n, scratch, width)
                         for i in range(0, width, LANES):
                             store(delta, i, times_slope(hidden_function, load(h, i), load(delta, i)))
+                    # Update: each matrix gains the outer products of what it sends and the delta that it feeds.
                     for t in range(count):
                         delta, token = ahead(deltas, t * width), tokens[s, begin + t]
                         if plastic & INPUT:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from aglab import version
 from aglab.errors import RunError
 from aglab.experiment.procedure import Cell
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 
 Tables = dict[str, pl.DataFrame]
 
@@ -24,10 +24,10 @@ class Job:
 
 
 def run_job(job: Job, pulse: Callable[[], None] = lambda: None) -> Tables:
-    session = Session(job.cell.procedure, job.cell.learner, job.subjects)
+    simulation = Simulation(job.cell.procedure, job.cell.learner, job.subjects)
     for phase in job.cell.procedure.phases:
-        session.run(phase, pulse)
-    return {name: session.table(name) for name, rows in session.rows.items() if rows}
+        simulation.run(phase, pulse)
+    return {name: simulation.table(name) for name, rows in simulation.rows.items() if rows}
 
 
 def run_remotely(job: Job) -> Tables:

@@ -11,7 +11,7 @@ from aglab.errors import InputError, listing, unknown, within
 from aglab.experiment.description import Experiment
 from aglab.experiment.phases import names
 from aglab.experiment.procedure import Cell, Procedure
-from aglab.experiment.session import Session
+from aglab.experiment.simulation import Simulation
 from aglab.learners import registry
 from aglab.questions import Contrast
 from aglab.sweeps.jobs import Job
@@ -53,14 +53,14 @@ class Plan:
                 raise unknown("condition", name, conditions)
 
     def _check(self, cell: Cell) -> dict[str, Any]:
-        session, learner = Session(cell.procedure, cell.learner, [1]), cell.learner
-        session.check_learner()
-        self._session = session
+        simulation, learner = Simulation(cell.procedure, cell.learner, [1]), cell.learner
+        simulation.check_learner()
+        self._simulation = simulation
         trials, tokens = self._measure(cell.procedure)
         for number, contrast in enumerate(self._contrasts):
             if cell.labels["condition"] in (contrast.conditions or [cell.labels["condition"]]):
                 with within(f"contrasts.{contrast.title}"):
-                    self._contrasts[number] = _placed(contrast, session)
+                    self._contrasts[number] = _placed(contrast, simulation)
         if code := registry.code_digest(type(learner)):
             self.code[f"the source of {registry.kind_of(type(learner))}"] = code
         return {
@@ -70,14 +70,14 @@ class Plan:
             ".learner": json.dumps(registry.describe(learner, complete=True)),
             ".procedure": cell.procedure.digest,
             ".description": None,
-            ".effort": float(trials * learner.effort(session.task) + 100_000),
-            ".together": max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(session.task, tokens))),
+            ".effort": float(trials * learner.effort(simulation.task) + 100_000),
+            ".together": max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(simulation.task, tokens))),
         }
 
     def _measure_procedure(self, procedure: Procedure) -> tuple[int, int]:
         """Check the stimuli; give a subject's trials in all, and the most tokens that it holds at once."""
-        design = self._session.design
-        self._session.check_stimuli()
+        design = self._simulation.design
+        self._simulation.check_stimuli()
         if twins := [" = ".join(group) for group in design.codebook.twins]:
             self.notes[f"These tokens have the same vector, so none of them is ever correct: {listing(twins)}."] = None
         trials, tokens = 0, 0
@@ -121,13 +121,13 @@ class Plan:
                 yield Job(cell, range(start, min(start + size, last + 1)), effort)
 
 
-def _placed(contrast: Contrast, session: Session) -> Contrast:
+def _placed(contrast: Contrast, simulation: Simulation) -> Contrast:
     """The contrast with its phase filled in, if this procedure can answer it."""
-    wanted, phases = {*(contrast.sets or []), *names(contrast.set)}, session.procedure.phases
+    wanted, phases = {*(contrast.sets or []), *names(contrast.set)}, simulation.procedure.phases
     if contrast.phase is not None and contrast.phase not in [phase.name for phase in phases]:
         raise unknown("phase", contrast.phase, (phase.name for phase in phases))
-    for name in wanted - set(session.procedure.stimuli):
-        raise unknown("set", name, session.procedure.stimuli)
+    for name in wanted - set(simulation.procedure.stimuli):
+        raise unknown("set", name, simulation.procedure.stimuli)
     phases = [phase for phase in phases if contrast.phase in (None, phase.name)]
     if contrast.measure == "trials":
         if not (fitting := [phase for phase in phases if phase.until]):
@@ -137,9 +137,9 @@ def _placed(contrast: Contrast, session: Session) -> Contrast:
         fitting = [phase for phase in fitting if phase.test or contrast.measure != "choice"]
         if not fitting:
             raise InputError(f"no phase scores {listing(sorted(wanted))}. Put them in one 'test' phase.")
-    session.check_measure(contrast.measure)
+    simulation.check_measure(contrast.measure)
     if contrast.measure == "choice" and contrast.pairs == "in-order":
-        sizes = [len(session.design.sets(1)[name].items) for name in contrast.sets or []]
+        sizes = [len(simulation.design.sets(1)[name].items) for name in contrast.sets or []]
         if sizes[0] != sizes[1]:
             raise InputError(f'the sets have {sizes[0]} and {sizes[1]} items and cannot be paired. Set pairs = "all".')
     return contrast if contrast.phase else contrast.model_copy(update={"phase": fitting[-1].name})

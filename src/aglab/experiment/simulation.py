@@ -17,7 +17,7 @@ from aglab.experiment.training import State, Training
 from aglab.learners.base import Learner
 
 
-class Session:
+class Simulation:
     """Some subjects of one cell, their weights, and the rows that they have produced."""
 
     def __init__(self, procedure: Procedure, learner: Learner, subjects: Sequence[int]) -> None:
