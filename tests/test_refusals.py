@@ -57,6 +57,8 @@ GRAMMAR = {"stimuli.heard": {"pattern": "default", "grammar": "g"}}
         ({"phases.train.until": {"above": 0.9}}, "activation needs the localist encoding"),
         ({"phases.train.learn": [1]}, "no position to train"),
         ({"phases.test.score": [4]}, "no position to score"),
+        ({"phases.test.test": ""}, "phases.test.test: found ''"),
+        ({"stimuli.heard": {"file": "a\0"}}, "no file name"),
         ({"phases.test.epochs": 2}, "'epochs' has no effect in a test phase"),
         ({"contrasts": [{"sets": ["same", "heard"]}]}, "no phase scores heard, same"),
         ({"contrasts": [{"conditions": ["a", "b"]}]}, "unknown condition"),

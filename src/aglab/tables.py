@@ -19,12 +19,16 @@ def read_text(path: Path, charset: str = "utf-8-sig") -> str:
     try:
         at_most(path.stat().st_size, limits.FILE_BYTES, "bytes", "Is this the right file?")
         text = path.read_text(encoding=charset)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}. Check the path.") from None
     except LookupError:
         raise InputError(f'unknown charset \'{charset}\'. Try "utf-8", "cp1252" or "utf-16".') from None
     except UnicodeError as error:
         raise InputError(f"the file is not {charset.removesuffix('-sig').upper()} ({error}). {_resave(path)}") from None
+    except ValueError as error:
+        raise InputError(f"this is no file name: {error}.") from None
     if "\0" in text:
         raise InputError(f"the file holds null characters, so it is UTF-16 or not text. {_resave(path)}")
     return text

@@ -10,7 +10,7 @@ from aglab.settings import Count, Measure, NonNegative, Positive, Settings
 from aglab.stimuli.novelty import Novelty
 
 Positions = Literal["all", "last"] | Annotated[list[StrictInt], Field(min_length=1)]
-Names = str | Annotated[list[str], Field(min_length=1)]
+Names = Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
 _TRAINING = "repeats epochs trials shuffle novelty until monitor checkpoints learn learning_rate freeze reinitialize"
 _TRAINING += " learning_check"
 
