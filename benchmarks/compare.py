@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 
 _XLA = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=10000000"
-_WIDEST = {"XLA_FLAGS": f"{_XLA} --xla_cpu_prefer_vector_width=512"}
+_WIDTHS = [{"XLA_FLAGS": f"{_XLA} --xla_cpu_{flag}"} for flag in ("prefer_vector_width=512", "max_isa=AVX2")]
 _AVX2 = {"XLA_FLAGS": f"{_XLA} --xla_cpu_max_isa=AVX2", "OPENBLAS_CORETYPE": "Haswell"}
 _AVX2 |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
 
@@ -96,9 +96,10 @@ def main() -> None:
 
     def run(name: str, program: str) -> dict[str, float]:
         environment = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
-        environment |= _AVX2 if options.avx2 else _WIDEST if program == "jax" else {}
+        tunings = [_AVX2] if options.avx2 else _WIDTHS if program == "jax" else [{}]
         command = [sys.executable, __file__, name, "--measure", program]
-        return json.loads(subprocess.check_output(command, env=environment))
+        runs = [json.loads(subprocess.check_output(command, env=environment | tuning)) for tuning in tunings]
+        return min(runs, key=lambda found: found["ns"])
 
     print("| Workload | Program | ns a step | aglab is faster by | Peak MB | First call, extra s | Share of limit |")
     print("|---|---|--:|--:|--:|--:|--:|")
