@@ -18,7 +18,7 @@ class TorchRNN(aglab.Learner):
     def network(self, task, flat=None):
         net = torch.nn.ModuleList([torch.nn.RNN(task.inputs, self.units), torch.nn.Linear(self.units, task.outputs)])
         if flat is not None:
-            vector_to_parameters(torch.from_numpy(flat), net.parameters())  # shares memory with `flat`
+            vector_to_parameters(torch.tensor(flat), net.parameters())  # a copy, as rounding depends on alignment
         return net
 
     def logits(self, net, task, subject, tokens, marked):
@@ -40,7 +40,7 @@ class TorchRNN(aglab.Learner):
                     logits, torch.tensor(tokens[marked]).long(), reduction="sum"
                 ).backward()
                 optimizers[subject].step()
-            yield weights
+            yield {"all": np.array([parameters_to_vector(net.parameters()).detach().numpy() for net in nets])}
 
     def predict(self, weights, task, items, carry):
         nets = [self.network(task, flat) for flat in weights["all"]]
