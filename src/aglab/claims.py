@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from aglab.analysis.measures import labels
 from aglab.analysis.statistics import compare, means
 
 
@@ -116,5 +117,5 @@ def claim(
 def learned(training: pl.DataFrame) -> bool:
     """Whether, in some cell, most subjects' error on the training sets fell by a tenth. Needs `learning_check`."""
     fell = (pl.col("error_after") < 0.9 * pl.col("error_before")).fill_null(False)
-    cells = training.group_by(*training.columns[: training.columns.index("subject")], "phase").agg(share=fell.mean())
+    cells = training.group_by(*labels(training), "phase").agg(share=fell.mean())
     return bool((cells["share"] > 0.5).any())

@@ -45,9 +45,7 @@ def robustness(source: Source, out: Place | None = None, *, quick: bool = False,
     choices = {f.name: [label for label, _ in f.levels] for each in experiments.values() for f in each.alternatives}
     if not choices:
         raise InputError(f"{name} lists no alternative choices. Add an [alternatives] table, written like [sweep].")
-    readings = counting.choose_readings(choices, study.most_readings if study else _MOST)
-    if quick:
-        readings = counting.choose_readings(choices, _QUICK)
+    readings = counting.choose_readings(choices, _QUICK if quick else study.most_readings if study else _MOST)
     folder = Path(out or default_folder(name, "robustness", quick and "quick"))
     plans = {folder / "experiments" / key: Plan(each.under(readings)) for key, each in experiments.items()}
     with claim(folder, f"robustness {name}{' --quick' * quick}", _FILES):

@@ -1,10 +1,13 @@
 """One number a subject, from the result tables. `by` names the columns that tell cells apart."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 import polars as pl
 
-MEASURES = ("error", "correct", "activation", "share", "class_activation")
+from aglab.settings import Measure
+
+MEASURES: tuple[str, ...] = get_args(Measure)
 
 
 def labels(table: pl.DataFrame) -> list[str]:

@@ -14,7 +14,7 @@ from aglab.learners.lessons import Items
 from aglab.stimuli.novelty import membership
 from aglab.stimuli.tokens import END, START
 
-_LIST = 8192  # trials in one list when they are drawn or reshuffled
+LIST_TRIALS = 8192  # trials in one list when they are drawn or reshuffled
 List = tuple[NDArray[np.int32], int]  # the order of one epoch (subjects x trials), and how many epochs
 
 
@@ -103,15 +103,15 @@ def _drawn(phase: Phase, chances: list[NDArray], sizes: list[int], streams: list
         edges = [running[np.cumsum([0, *sizes])] for running in chances]
         picks = [np.searchsorted(each, random.random(), "right") for each, random in zip(edges, streams)]
         spans = [(each[pick - 1], each[pick] - each[pick - 1]) for each, pick in zip(edges, picks)]
-    for first in range(0, phase.trials or 0, _LIST):
-        order = np.empty((len(streams), min(_LIST, (phase.trials or 0) - first)), np.int32)
+    for first in range(0, phase.trials or 0, LIST_TRIALS):
+        order = np.empty((len(streams), min(LIST_TRIALS, (phase.trials or 0) - first)), np.int32)
         for row, running, (low, span), random in zip(order, chances, spans, streams):
             row[:] = np.searchsorted(running[1:-1], low + span * random.random(len(row)), "right")
         yield order, 1
 
 
 def _shuffled(phase: Phase, listed: NDArray[np.int32], streams: list) -> Iterator[List]:
-    together = max(1, _LIST // len(listed)) if phase.shuffle == "epoch" else phase.epochs
+    together = max(1, LIST_TRIALS // len(listed)) if phase.shuffle == "epoch" else phase.epochs
     for first in range(0, phase.epochs, together):
         epochs = min(together, phase.epochs - first)
         order = np.empty((len(streams), epochs if phase.shuffle == "epoch" else 1, len(listed)), np.int32)

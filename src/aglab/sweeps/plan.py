@@ -9,6 +9,7 @@ import polars as pl
 
 from aglab.errors import InputError, listing, unknown, within
 from aglab.experiment.description import Experiment
+from aglab.experiment.materials import LIST_TRIALS
 from aglab.experiment.phases import names
 from aglab.experiment.procedure import Cell, Procedure
 from aglab.experiment.simulation import Simulation
@@ -89,7 +90,7 @@ class Plan:
                 size = (
                     size
                     if procedure.reset
-                    else max(size, size * min(design.list_length(phase) * phase.epochs, 8192) // len(items))
+                    else max(size, size * min(design.list_length(phase) * phase.epochs, LIST_TRIALS) // len(items))
                 )
             tokens = max(tokens, size + (len(items) * 8 * (phase.test is not None)))
         return trials, tokens

@@ -3,6 +3,7 @@
 import polars as pl
 from matplotlib.figure import Figure
 
+from aglab.analysis.measures import labels
 from aglab.analysis.summaries import summarize
 from aglab.outcome import Outcome
 from aglab.report.plots import set_means
@@ -15,7 +16,7 @@ def _accuracies(trials: pl.DataFrame, rows: str, grammar: str) -> pl.DataFrame:
     """A summary with a row of the plot for each level of `rows`, and a point for each grammar."""
     own = trials.select(
         rows,
-        pl.exclude(rows, *trials.columns[: trials.columns.index("subject")], "phase", "set"),
+        pl.exclude(rows, *labels(trials), "phase", "set"),
         phase=pl.lit(""),
         set=grammar,
     )
