@@ -5,13 +5,14 @@ from typing import Any
 
 import aglab
 
-_MARCUS: dict[str, Any] = {
+_AS_PUBLISHED: dict[str, Any] = {"start_marker": False, "vocabulary": "named"}
+_MARCUS: dict[str, Any] = _AS_PUBLISHED | {
     "encoding": "plunkett-marchman",
     "classes": {"A": ["le", "wi", "ji", "de"], "B": ["di", "je", "li", "we"], "C": {"novel": 5}, "D": {"novel": 5}},
     "stimuli": {"heard": {"pattern": "A B A"}, "novel": {"pattern": "C D C"}},
     "phases": [{"name": "train", "train": "heard", "repeats": 3, "epochs": 200}, {"name": "test", "test": "novel"}],
 }
-_SPANS: dict[str, Any] = {
+_SPANS: dict[str, Any] = _AS_PUBLISHED | {
     "classes": {"A": ["a1", "a2"], "B": ["b1", "b2"], "X": ["x1", "x2"], "Y": ["x3", "x4"], "Z": ["x5", "x6"]},
     "stimuli": {"heard": {"pattern": "A[i] X Y Z B[i]"}},
     "phases": [{"name": "train", "train": "heard", "repeats": 10, "epochs": 125}, {"name": "test", "test": "heard"}],

@@ -34,11 +34,20 @@ class Case:
 
     def trials(self, s):
         """The inputs, targets and marks of each trial."""
-        for items, lists in self.simulation.materials.iterations(self.phase):
+        for spoken, lists in self.simulation.materials.iterations(self.phase):
+            items = self.simulation.materials.coded(spoken)
             for order, epochs in lists:
-                for item in np.tile(order[s], epochs):
-                    _, tokens, marked = items.item(s, item)
-                    yield self.task.codes[s, tokens].astype(float), self.task.targets[s, tokens].astype(float), marked
+                yield from (self._vectors(items, s, item) for item in np.tile(order[s], epochs))
+
+    def tested(self, s, name):
+        """The same for each item of a set."""
+        materials = self.simulation.materials
+        items = materials.coded(materials.spoken(materials.symbols([name], "all")[0]))
+        return [self._vectors(items, s, item) for item in range(items.starts.shape[1] - 1)]
+
+    def _vectors(self, items, s, item):
+        _, tokens, marked = items.item(s, item)
+        return self.task.codes[s, tokens].astype(float), self.task.targets[s, tokens].astype(float), marked
 
     def step(self, w, h, x):
         leak, function = getattr(self.learner, "leak_rate", 1), FUNCTIONS[getattr(self.learner, "activation", "tanh")]
@@ -52,7 +61,7 @@ class Case:
         return jnp.array(found), h
 
     def train(self, s, window, plastic):
-        """One update of the `plastic` arrays for each window that has a marked token."""
+        """One update of the `plastic` arrays for each window that has a marked token. No window means whole items."""
         w, momentum = self.weights(s), getattr(self.learner, "momentum", 0)
         velocity, h = dict.fromkeys(plastic, 0), np.zeros(self.learner.units)
 
@@ -63,12 +72,12 @@ class Case:
         gradient = jax.jit(jax.grad(total, has_aux=True))
         for x, targets, marked in self.trials(s):
             h = h * (not self.task.reset)
-            size = window or (8 if len(x) - 1 > 32 else 32)
+            size, rate = window or len(x), self.learner.learning_rate * (1 if window else min(1, 32 / marked.sum()))
             for start in range(0, len(x) - 1, size):
                 span = slice(start, start + size + 1)
                 slopes, h = gradient(w, h, x[span], targets[span], marked[span])
                 for name in plastic if marked[span][1:].any() else ():
-                    velocity[name] = momentum * velocity[name] - self.learner.learning_rate * np.asarray(slopes[name])
+                    velocity[name] = momentum * velocity[name] - rate * np.asarray(slopes[name])
                     w[name] = w[name] + velocity[name]
             h = np.asarray(h) if self.task.reset else np.asarray(self.step(w, h, x[-1]))
         return w, h * (not self.task.reset)

@@ -18,6 +18,7 @@ def test_cues_by_hand(tmp_path):
         "stimuli.good.items": ["a b c", "a b d"],
         "stimuli.bad.items": ["b c a a"],
         "stimuli.old": {"items": ["a b c"]},
+        "phases.train.epochs": 1,
     }
     outcome = aglab.audit(small(**changes, **{"phases.test.test": ["old", "bad"]}), tmp_path)
     expected = {
@@ -39,6 +40,25 @@ def test_labels_that_contradict_the_grammar(tmp_path):
     assert aglab.audit(examples()["reber"], tmp_path / "a").details["items"].is_empty()
     found = aglab.audit(examples()["reber"], tmp_path / "b", set=changes).details["items"]
     assert found.select("set", "item").rows() == [("studied", "T X X"), ("legal", "P V S"), ("illegal", "T S X S")]
+
+
+@pytest.mark.parametrize(
+    ("contrast", "accuracy"), [({"measure": "choice"}, 1), ({"measure": "choice", "pairs": "all"}, 0.68), ({}, 0.68)]
+)
+def test_the_audit_uses_the_pairs_of_the_test(tmp_path, contrast, accuracy):
+    lists = {"good": range(2, 7), "bad": range(3, 8)}
+    changes = {f"stimuli.{name}.items": [" ".join("a" * n) for n in lengths] for name, lengths in lists.items()}
+    table = aglab.audit(small(**changes, contrasts=[{"sets": ["good", "bad"], **contrast}]), tmp_path).table
+    assert table.filter(cue="length").select("accuracy", "flagged").row(0) == (pytest.approx(accuracy), accuracy == 1)
+
+
+@pytest.mark.parametrize("shuffle", ["once", "epoch", "never"])
+def test_the_audit_counts_every_epoch(tmp_path, shuffle):
+    phases = [{"name": "a", "train": "one", "repeats": 3}, {"name": "b", "train": "two", "epochs": 100}]
+    phases = [phases[0], phases[1] | {"shuffle": shuffle}, {"name": "test", "test": ["one", "two"]}]
+    experiment = {"stimuli": {"one": {"items": ["a b"]}, "two": {"items": ["b a"]}}, "phases": phases}
+    table = aglab.audit(experiment, tmp_path).table
+    assert table.filter(cue="bigram frequency").select("first_mean", "second_mean").row(0) == (3, 100)
 
 
 def test_a_stream_is_compared_window_by_window(tmp_path):

@@ -107,6 +107,15 @@ def test_known_results(tmp_path):
     assert outcome.details["totals"].row(-1) == ("learns nothing", "0/24", "0/21", "0/9", "0/6")
 
 
+def test_each_learner_gets_its_own_scores(tmp_path):
+    titles = {"my net": "ngram", "My-Net": "srn", "learns nothing": "parser"}
+    learners = [{"title": title, "learner": {"kind": kind}} for title, kind in titles.items()]
+    together = aglab.benchmark(learners, tmp_path / "all", quick=True, studies=["saffran1996"] * 2).table
+    apart = aglab.benchmark(list(titles.values()), tmp_path / "apart", quick=True, studies=["saffran1996"]).table
+    assert together["learner"].n_unique() == 3
+    assert together.drop("learner").equals(apart.drop("learner"))
+
+
 @pytest.mark.parametrize("name", examples())
 def test_each_example_shows_its_effect(name):
     assert aglab.run(examples()[name]).contrasts()["supported"].to_list() == [True]

@@ -118,15 +118,41 @@ def neutral(correct, follows=True, bias=0.0):
     return {"neutral": results}
 
 
+def outside(level):
+    grid = {"condition": ["ABA", "ABB"]}
+    return {
+        "outside": made_up(
+            lambda r: level if r.set == "unvoiced" else 0.995, grid, phase=["test"], set=["held-out", "unvoiced"]
+        )
+    }
+
+
 def scorecard(ours, theirs):
-    counts = {"pretrained SRN": ours, "the same SRN, not pretrained": 3, "srn": theirs}
+    """Findings matched of three, in a study used to choose and in a held-out one. The SRN's best is its second."""
+    counts = {"pretrained SRN: random codes, 10 passes": (3, ours)}
+    counts |= {"the same SRN, not pretrained: random codes, 10 passes": (3, 3)}
+    counts |= {"srn: random codes, 10 passes": (0, 3), "srn: localist, 3 passes": (1, theirs)}
     rows = [
         (name, study, n < count)
-        for name, count in counts.items()
-        for study in ("marcus1999", "reber1967")
+        for name, both in counts.items()
+        for study, count in zip(("marcus1999", "reber1967"), both)
         for n in range(3)
     ]
     return {"scorecard": SimpleNamespace(table=pl.DataFrame(rows, ["learner", "study", "matches"], orient="row"))}
+
+
+def new_items(advantage):
+    def error(r):
+        return 8 - advantage * (r.set == f"new {r.condition}")
+
+    results = made_up(error, {"condition": ["ABA", "ABB"]}, phase=["no learning"], set=["new ABA", "new ABB"])
+    return {"rules": SimpleNamespace(trials=results.trials, curves=rules()["rules"].curves)}
+
+
+def noisy(results):
+    """The same means, with subjects who differ so much that nothing is significant."""
+    spread = 0.3 * (pl.col("subject") % 2 * 2 - 1)
+    return SimpleNamespace(**vars(results) | {"trials": results.trials.with_columns(pl.col("correct") + spread)})
 
 
 CASES = {
@@ -134,6 +160,7 @@ CASES = {
     "gradual-beats-full-replacement": (schedules(0.8), schedules(0.5)),
     "dropout-suffices": (schedules(0.5), schedules(0.8)),
     "complete-rule": (complete(0.995), complete(0.98)),
+    "rule-outside-training-space": (outside(0.995), outside(0.5)),
     "neutral-pretraining": (neutral(0.97), neutral(0.9, follows=False)),
     "no-prior-preference": (neutral(0.97), neutral(0.97, bias=1.0)),
     "preference-reverses": (neutral(0.97), neutral(0.97, follows=False)),
@@ -171,20 +198,25 @@ CASES = {
     "esn-settings": ({"esn": tuned}, {"esn": null}),
     "longer-is-slower": (distance(lambda r: 1000 + 1000 * int(r.set[-1])), distance(lambda r: 2000)),
     "mixed-spans-help": (
+        distance(lambda r: 5000 if r.condition == "span 3" else 3000),
         distance(
-            lambda r: 4000 if r.condition == "span 3" else 2000, early=lambda r: 0.4 if r.condition == "span 3" else 0.3
-        ),
-        distance(
-            lambda r: 2000 if r.condition == "span 3" else 4000, early=lambda r: 0.3 if r.condition == "span 3" else 0.4
+            lambda r: 2000 if r.condition == "span 3" else 4000, early=lambda r: 0.2 + (r.condition == "span 3") / 5
         ),
     ),
-    "distance-invariance": (distance(lambda r: 2000), distance(lambda r: 9999 if r.set == "span 3" else 2000)),
+    "mixed-spans-cost-early": (
+        distance(lambda r: 2000, early=lambda r: 0.4 if r.condition == "span 3" else 0.3),
+        distance(lambda r: 2000, early=lambda r: 0.402 if r.condition == "span 3" else 0.4),
+    ),
+    "distance-invariance": (
+        distance(lambda r: 9999 if r.condition == "span 2" else 2000, final=lambda r: 0.7),
+        distance(lambda r: 9999 if r.set == "span 3" else 2000),
+    ),
     "transfer-aba": (same_rule, other_rule),
     "transfer-abb": (same_rule, other_rule),
     "transfer-beats-untrained": (same_rule, other_rule),
     "transfer-needs-repetition": (same_rule, rules()),
     "input-weights-suffice": (rules(), rules(final=lambda r: 0.03 if r.phase == "input only" else 0.99)),
-    "no-transfer-without-learning": (rules(lambda r: 9999 if r.phase == "no learning" else 2000), rules()),
+    "no-transfer-without-learning": (new_items(0), new_items(1)),
     "category-cues-item": (categories(4000), categories(1000)),
     "category-cues-category": (categories(4000), categories(2000)),
 }
@@ -201,6 +233,16 @@ def test_half_the_evidence_holds_partly():
         CLAIMS["novelty-generalizes"]({"novelty": exposure(lambda r: 0.9 if r.condition == "ABA" else 0.2)}).verdict
         == "partly"
     )
+
+
+def test_no_significant_difference_is_no_evidence_of_none():
+    assert CLAIMS["ridge-no-better"]({"esn": sharp, "ridge": sharp}).verdict == "holds"
+    assert CLAIMS["ridge-no-better"]({"esn": sharp, "ridge": noisy(sharp)}).verdict == "fails"
+    unsure = schedules(0.5)
+    for results in unsure.values():
+        dropout = noisy(results).trials.filter(schedule="dropout")
+        results.trials = pl.concat([results.trials.filter(schedule="gradual"), dropout])
+    assert CLAIMS["dropout-suffices"](unsure).verdict == "fails"
 
 
 def test_divergence_is_no_evidence():

@@ -1,10 +1,12 @@
 import base64
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import polars as pl
 import pytest
@@ -91,6 +93,17 @@ def test_users_text_stays_text(tmp_path, capsys):
     assert set(pl.read_csv(tmp_path / "t.csv")["set"]) == {"<b>", "$x$", "'=1+1", names[3]}
     show(results.summary())
     assert "[bold]" in capsys.readouterr().out
+
+
+def test_names_steer_no_spreadsheet_terminal_or_figure(tmp_path):
+    name = "red\x1b[31m"
+    text = SMALL.replace("bad =", f"{json.dumps(name)} =").replace('"bad"', json.dumps(name))
+    (tmp_path / "e.toml").write_text(f'{text}[sweep."=1+1"]\na = {{}}\nb = {{ seed = 2 }}')
+    printed = "".join(cli(verb, "e.toml", cwd=tmp_path).stdout for verb in ("run", "stimuli"))
+    assert "red\\x1b[31m" in printed
+    assert "\x1b" not in printed
+    assert pl.read_csv(tmp_path / "results/e/summary.csv").columns[1] == "'=1+1"
+    assert len([ElementTree.parse(path) for path in tmp_path.glob("results/e/figures/*.svg")]) == 2
 
 
 def test_two_processes_start_on_a_cold_cache_from_a_read_only_install(tmp_path):

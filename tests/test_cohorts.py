@@ -30,6 +30,13 @@ def test_saving_and_training_on_equals_training_without_the_break(tmp_path, lear
         assert cohort.table(table).equals(getattr(unbroken, table).drop("condition"))
 
 
+def test_a_later_phase_can_train_on_tokens_that_are_new_to_the_cohort():
+    experiment, more = small(**{"stimuli.new": {"items": ["p q r"]}}), {"name": "more", "train": "new", "epochs": 9}
+    train, test = experiment.table["phases"]
+    cohort = aglab.train(experiment, through="train").add_phase(**more).run()
+    assert cohort.table().equals(aglab.run(experiment, set={"phases": [train, more, test]}).trials.drop("condition"))
+
+
 def test_saving_never_replaces_another_kind_of_file(tmp_path):
     (tmp_path / "notes").write_text("mine")
     with pytest.raises(aglab.InputError, match="no saved cohort"):
@@ -39,13 +46,22 @@ def test_saving_never_replaces_another_kind_of_file(tmp_path):
 
 
 def test_states_are_the_networks_own():
-    cohort = aglab.train(marcus(**{"learner.noise": 0.0}))
+    cohort = aglab.train(marcus(start_marker=False, **{"learner.noise": 0.0}))
     states = cohort.states("heard", subject=2).filter(item="wi di wi")
     assert states.select("subject", "position", "token").rows() == [(2, 1, "wi"), (2, 2, "di"), (2, 3, "wi")]
     units = states.select("^unit_.*$").to_numpy()
     np.testing.assert_allclose(units[0, :12], np.tanh([-1, 1, -1, 1, 1, 1, 1, 1, 1, 1, 1, 1]), atol=1e-6)
     np.testing.assert_allclose(units[1, 12:24], np.tanh(0.9 * units[0, :12]), atol=1e-6)
     assert len(cohort.states("heard")) == 3 * 16 * 3
+
+
+def test_states_of_untrained_tokens_keep_their_names_and_their_pattern():
+    cohort = aglab.train(small(**{"stimuli.new": {"items": ["p q p", "r s r", "r s s"]}}))
+    states = cohort.states("new", subject=1)
+    assert states.filter(trial=2)["token"].to_list() == ["<start>", "r", "s", "r"]
+    first, second, third = (states.filter(trial=n).select("^unit_.*$") for n in (1, 2, 3))
+    assert first.equals(second)
+    assert not first.equals(third)
 
 
 def test_plots_return_axes_and_results_show_as_tables():

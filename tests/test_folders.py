@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -184,7 +183,7 @@ def test_results_hold_what_made_them(tmp_path):
     (tmp_path / "list.txt").write_text("a x b\nc x d\n")
     results = aglab.run(small(**{"stimuli.good": {"file": tmp_path / "list.txt"}}), tmp_path / "out")
     manifest = json.loads((tmp_path / "out" / "aglab.json").read_text())
-    assert (manifest["format"], manifest["versions"]["aglab"]) == (1, aglab.__version__)
+    assert (manifest["format"], manifest["versions"]["aglab"]) == (2, aglab.__version__)
     cell = pl.read_parquet(tmp_path / "out" / "plans" / manifest["cells"]).row(0, named=True)
     rebuilt = json.loads(cell[".description"]) | {
         "learner": json.loads(cell[".learner"]),
@@ -195,29 +194,30 @@ def test_results_hold_what_made_them(tmp_path):
     assert {path.suffix for path in contents(tmp_path / "out")} <= {".json", ".parquet", ".html", ".csv", ".svg"}
 
 
-def test_format_1_opens():
-    results, samples = aglab.load(ROOT / "tests/samples/format-1/results"), ROOT / "tests/samples/format-1"
-    for table in ("trials", "curves", "positions", "training"):
-        assert getattr(results, table).write_csv() == (samples / f"{table}.csv").read_text()
-    assert len(results.contrasts()) == 2
-    for kind in ("srn", "esn"):
-        cohort = aglab.load_cohort(samples / f"{kind}.aglab")
-        assert cohort.done == ["train"]
-        expected = results.trials.filter(pl.col("learner.kind") == kind)["error"].to_list()
-        assert cohort.run().table()["error"].to_list() == pytest.approx(expected, rel=1e-4)
+@pytest.mark.parametrize("place", [100, 2000, -200])
+def test_a_flipped_bit_in_the_plan_is_named_and_mended(tmp_path, place):
+    before = aglab.run(small(), tmp_path).trials
+    (path,) = tmp_path.glob("plans/*")
+    contents = bytearray(path.read_bytes())
+    contents[place] ^= 1
+    path.write_bytes(contents)
+    with pytest.raises(aglab.InputError, match=f"{path.name} is missing or damaged"):
+        aglab.load(tmp_path)
+    assert computed(small(), tmp_path)[0] == 0
+    assert aglab.load(tmp_path).trials.equals(before)
 
 
-def test_a_newer_format_is_refused(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "tests/samples/format-1/results", tmp_path / "out")
-    manifest = tmp_path / "out" / "aglab.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
-    with monkeypatch.context() as patch:
-        patch.setattr("aglab.experiment.archive.FORMAT", 2)
-        aglab.train(small()).save(tmp_path / "c.aglab")
-    for attempt in (
-        lambda: aglab.load(tmp_path / "out"),
-        lambda: aglab.run(small(), tmp_path / "out"),
-        lambda: aglab.load_cohort(tmp_path / "c.aglab"),
-    ):
-        with pytest.raises(aglab.InputError, match=r"has format 2.*Upgrade"):
-            attempt()
+def test_any_key_missing_from_the_manifest_is_named_as_damage(tmp_path):
+    aglab.run(small(), tmp_path)
+    manifest = json.loads((tmp_path / "aglab.json").read_text())
+    for key in manifest:
+        (tmp_path / "aglab.json").write_text(json.dumps({k: v for k, v in manifest.items() if k != key}))
+        for attempt in (lambda: aglab.report_on(tmp_path), lambda: aglab.run(small(), tmp_path)):
+            with pytest.raises(aglab.InputError, match=r"aglab\.json is damaged"):
+                attempt()
+
+
+def test_a_value_that_is_spelled_anew_stays_one_cell(tmp_path):
+    aglab.run(small(**{"sweep.learner.weight_range": [1.0, 2]}), tmp_path)
+    assert computed(small(**{"sweep.learner.weight_range": [1.0, 2, "default"]}), tmp_path)[0] == 4
+    assert len(aglab.load(tmp_path).cells) == 3

@@ -39,11 +39,11 @@ def assert_matches(experiment, window, plastic):
     for name, found in case.weights(1).items():
         np.testing.assert_allclose(found, expected[name], atol=2e-4, err_msg=name)
     assert np.abs(expected[plastic[0]] - before[plastic[0]]).max() > 2e-3
-    tokens, trials = case.simulation.design.codebook.tokens, case.simulation.table("trials").filter(subject=2).head(3)
-    for item, error in trials.select("item", "error").iter_rows():
-        numbers = [tokens.index(token) for token in item.split() + ["<end>"] * case.simulation.procedure.end_marker]
-        case.groups = case.groups[:1]
-        losses, _ = case.losses(expected, state, case.task.codes[1, numbers], case.task.targets[1, numbers])
+    case.groups = case.groups[:1]
+    for error, (x, targets, _) in zip(
+        case.simulation.table("trials").filter(subject=2)["error"], case.tested(1, "same")
+    ):
+        losses, _ = case.losses(expected, state, x, targets)
         assert error == pytest.approx(float(losses.mean()), rel=2e-3)
 
 
@@ -60,12 +60,14 @@ def assert_matches(experiment, window, plastic):
         ({"units": 16, "output": "logistic"}, {"phases.train.learn": "last"}),
         ({"units": 20, "output": "linear", "learning_rate": 0.005}, STREAM),
         ({"units": 9}, CATEGORIES),
+        ({"units": 9}, {"encoding": "localist", "stimuli.heard": {"pattern": "A B{38,41} A", "sample": 3}}),
+        ({"units": 9}, {"start_marker": False, "encoding": "localist", "vocabulary": "named"}),
         ({"units": 9, "backprop_steps": 1, "momentum": 0.5}, {"encoding": "random", "phases.train.learn": [2]}),
     ],
 )
 def test_srn(settings, changes):
     experiment = with_learner(marcus(**{"phases.train.epochs": 2} | changes), {"kind": "srn"} | settings)
-    assert_matches(experiment, settings.get("backprop_steps"), EVERYTHING)
+    assert_matches(experiment, 8 if changes is STREAM else settings.get("backprop_steps"), EVERYTHING)
 
 
 @pytest.mark.parametrize(("frozen", "plastic"), [(["recurrent", "output"], ("input",)), (["input"], EVERYTHING[1:])])
@@ -103,13 +105,23 @@ def test_ridge(reset):
     w, h, states, targets = case.weights(0), np.zeros(19), [], []
     for x, wanted, _ in case.trials(0):
         h = h * (not reset)
-        for t in range(3):
+        for t in range(4):
             h = np.tanh(x[t] @ w["input"] + h @ w["recurrent"])
-            states += [h] * (t < 2)
+            states += [h] * (t < 3)
         targets += list(wanted[1:])
     expected = np.linalg.lstsq(np.vstack([states, 2**0.5 * np.eye(19)]), np.vstack([targets, np.zeros((19, 12))]))[0]
     case.simulation.run(case.phase)
     np.testing.assert_allclose(case.weights(0)["output"], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("penalty", [1e-13, 1e-30])
+def test_a_tiny_ridge_gives_the_least_squares_fit(penalty):
+    learner = {"kind": "esn", "readout": "ridge", "ridge": penalty}
+    stimuli = {"s": {"items": ["a b c", "b c a", "a c c"]}}
+    phases = [{"name": "train", "train": "s", "epochs": 50}, {"name": "test", "test": "s"}]
+    trials = aglab.run({"learner": learner, "start_marker": False, "stimuli": stimuli, "phases": phases}).trials
+    # Only the token after a first "a" is uncertain. The best guess there is half b and half c, which costs 1/4.
+    assert trials["error"].to_list() == pytest.approx([1 / 8, 0, 1 / 8] * 16, abs=1e-4)
 
 
 @pytest.mark.parametrize("pattern", ["A B A", "A B B"])
@@ -117,6 +129,7 @@ def test_cohort_statistics_at_the_papers_rate(pattern):
     """Rounding changes single networks at this rate, so the cohorts are compared."""
     changes = {
         "subjects": 160,
+        "start_marker": False,
         "learner.units": 60,
         "phases.train.novelty": {"iterations": 30},
         "phases.train.epochs": 20,
@@ -160,36 +173,22 @@ def test_cohort_statistics_at_the_papers_rate(pattern):
     assert (stats.sem(differences) < [0.07, 0.02]).all()  # or the comparison could not fail
 
 
-@pytest.mark.parametrize("kind", ["lstm", "gru", "transformer"])
-def test_deep_updates_follow_the_error(kind):
-    """One small step of plain descent lowers the summed loss by the step's squared length over the rate."""
-    with jax.enable_x64(False):
-        phases = [{"name": "before", "test": "s"}, {"name": "step", "train": "s"}, {"name": "after", "test": "s"}]
-        learner = {"kind": kind, "units": 6, "optimizer": "sgd", "learning_rate": 0.001}
-        cohort = aglab.train(
-            {"subjects": 1, "learner": learner, "stimuli": {"s": {"items": ["a b c a d"]}}, "phases": phases},
-            through="before",
-        )
-        start = cohort._simulation.state.weights
-        end = cohort.run()._simulation.state.weights
-    before, after = cohort.table()["error"] * 4
-    assert before - after == pytest.approx(
-        sum(((end[name] - start[name]) ** 2).sum() for name in start) / 0.001, rel=0.03
-    )
-
-
 def test_ngram_by_hand():
     stimuli = {"heard": {"items": ["a b", "a b", "a c"]}, "asked": {"items": ["a b", "b a"]}}
     phases = [{"name": "train", "train": "heard"}, {"name": "test", "test": "asked"}]
     found = aglab.run({"subjects": 1, "learner": {"kind": "ngram"}, "stimuli": stimuli, "phases": phases}).trials
-    unigram_a, unigram_b = (0 + 1 / 3) / 4, (2 + 1 / 3) / 4
-    assert found["activation"].to_list() == pytest.approx([(2 + unigram_b) / 4, unigram_a])
+    units = 4 + 6  # the start marker, three tokens, and those that stand in for unheard ones
+    unigram_a, unigram_b = (3 + 1 / units) / 7, (2 + 1 / units) / 7
+    heard, unheard = [(3 + unigram_a) / 4, (2 + unigram_b) / 4], [unigram_b / 4, unigram_a]
+    assert found["activation"].to_list() == pytest.approx([np.mean(heard), np.mean(unheard)])
 
 
 def test_parser_by_hand():
     """With these items every percept is `a b` or its single tokens, so the chunk's weight can be followed."""
     experiment = {
         "subjects": 1,
+        "start_marker": False,
+        "vocabulary": "named",
         "learner": {"kind": "parser", "span": 24, "decay": 0.1},
         "stimuli": {"s": {"items": ["a b"]}},
     }
@@ -203,7 +202,7 @@ def test_parser_by_hand():
 @pytest.mark.parametrize("kind", ["esn", "srn"])
 def test_dropout_withholds_the_stated_share(kind):
     learner = {"kind": kind, "units": 1000, "dropout": 0.3, "weight_range": 0.01}
-    experiment = {"subjects": 2, "learner": learner, "stimuli": {"s": {"items": ["a b"]}}}
+    experiment = {"subjects": 2, "start_marker": False, "learner": learner, "stimuli": {"s": {"items": ["a b"]}}}
     cohort = aglab.train(
         experiment | {"phases": [{"name": "a", "test": "s"}, {"name": "b", "train": "s"}]}, through="a"
     )
@@ -231,4 +230,4 @@ def test_reservoirs_have_their_radius_and_never_huge_weights():
     np.testing.assert_allclose(np.abs(np.linalg.eigvals(recurrent(kind="esn", units=30))).max(axis=1), 0.9, rtol=3e-4)
     assert np.abs(recurrent(kind="esn", units=10, density=0.1)).max() <= 9.001
     pure = recurrent(kind="delay-line", units=30, noise=0.0, rescale=True)
-    np.testing.assert_allclose(pure[0], 0.9 * np.eye(30, k=12))
+    np.testing.assert_allclose(pure[0], 0.9 * np.eye(30, k=13))

@@ -5,6 +5,7 @@ import pytest
 from helpers import ROOT, SMALL, cli, small, with_learner
 
 import aglab
+from aglab.learners.srn import SRN
 
 
 @pytest.mark.parametrize(("module", "name"), [("delta_rule", "DeltaRule"), ("torch_learner", "TorchRNN")])
@@ -17,11 +18,65 @@ def test_the_examples_conform(monkeypatch, module, name):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("Unseeded", "two runs differ"), ("Contagious", "rest of the cohort"), ("Restless", "monitoring changes")],
+    [
+        ("Picky", "neither localist nor random codes .*no task will do"),
+        ("Explosive", "it diverges"),
+        ("Unseeded", "two runs differ"),
+        ("Contagious", "rest of the cohort"),
+        ("Restless", "monitoring changes"),
+        ("Idle", "does not lower the error"),
+        ("Silent", "must yield once after every part"),
+        ("Hasty", "depends on later parts"),
+        ("Unforgetting", "order of test items"),
+        ("Farsighted", "tokens that come after it"),
+        ("Peeking", "the token that it predicts"),
+        ("Unfreezable", "all its groups are frozen"),
+        ("Counts", "not probabilities"),
+        ("Short", "one for each marked token"),
+    ],
 )
 def test_the_check_finds_faults(name, message):
     with pytest.raises(AssertionError, match=message):
         aglab.check_learner(getattr(own_learners, name))
+
+
+def test_counts_in_place_of_probabilities_are_refused_in_a_run():
+    with pytest.raises(aglab.RunError, match="not probabilities"):
+        aglab.run(with_learner(small(), own_learners.Counts))
+
+
+def test_a_learner_may_read_its_lesson_ahead():
+    experiment = small(**{"phases.train": {"epochs": 20, "checkpoints": 10}})
+    curves = aglab.run(with_learner(experiment, own_learners.Prefetching(units=8))).curves
+    assert curves.filter(subject=1)["step"].to_list() == [10, 20, 30, 40]
+    assert curves.equals(aglab.run(experiment).curves)
+
+
+MINE = "from aglab.learners.srn import SRN\n{}\n\nclass Mine(SRN):\n    units: int = UNITS\n"
+
+
+@pytest.mark.parametrize("helper", [False, True])
+def test_each_project_and_each_edit_runs_its_own_class(tmp_path, helper):
+    for project, units in [("one", 3), ("two", 4), ("one", 5)]:
+        (folder := tmp_path / project).mkdir(exist_ok=True)
+        (folder / "sizes.py").write_text(f"UNITS = {units}")
+        (folder / "mine.py").write_text(MINE.format("from sizes import UNITS" if helper else f"UNITS = {units}"))
+        (folder / "e.toml").write_text(SMALL.replace('"srn"\nunits = 8', '"mine:Mine"'))
+        assert aglab.run(folder / "e.toml").trials.equals(aglab.run(small(**{"learner.units": units})).trials)
+
+
+def test_a_class_edited_in_a_notebook_never_gets_stale_results(tmp_path):
+    def typed(factor):
+        namespace = {"__name__": "__main__", "SRN": SRN}
+        method = f"return {{name: {factor} * array for name, array in super().start(task, random).items()}}"
+        exec(f"class Typed(SRN):\n    def start(self, task, random):\n        {method}", namespace)
+        return with_learner(small(), namespace["Typed"])
+
+    first = aglab.run(typed(1), tmp_path).trials
+    assert aglab.run(typed(1), tmp_path).trials.equals(first)
+    assert not aglab.run(typed(2)).trials.equals(first)
+    with pytest.raises(aglab.InputError, match="the code of __main__:Typed changed"):
+        aglab.run(typed(2), tmp_path)
 
 
 def test_a_learner_beside_the_file_is_swept_and_never_mixed_with_its_edit(tmp_path):

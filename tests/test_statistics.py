@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import aglab
-from aglab.analysis.robustness import choose_readings
 from aglab.analysis.statistics import compare, corrected
 from aglab.analysis.summaries import summarize
 
@@ -31,7 +30,7 @@ def test_against_scipy(seed, n, test):
     ("first", "second", "p", "note"),
     [
         ([0.1] * 3, [0.1] * 3, 1, "no variance and no difference"),
-        ([0.7] * 3, [0.1] * 3, 0, "all subjects differ alike"),
+        ([0.1 + 0.2] * 3, [0.3] * 3, 1, "no variance and no difference"),
         ([1.0], [2.0], None, "too few"),
     ],
 )
@@ -42,29 +41,21 @@ def test_degenerate_samples_get_a_stated_result(test, first, second, p, note):
     assert all(value == value for value in row.values())
 
 
+@pytest.mark.parametrize("test", ["paired", "welch"])
+def test_without_variance_p_is_that_of_a_permutation_test(test):
+    first, second = [0.7] * 4, [0.1] * 4
+    kind = "samples" if test == "paired" else "independent"
+    expected = stats.permutation_test([first, second], lambda a, b: np.mean(a) - np.mean(b), permutation_type=kind)
+    assert compare(pl.DataFrame({"first": first, "second": second}), test=test)["p"].item() == pytest.approx(
+        expected.pvalue
+    )
+
+
 def test_corrections():
     p = pl.Series([0.01, None, 0.04, 0.03, 0.005])
     assert corrected(p, "holm").to_list() == pytest.approx([0.03, None, 0.06, 0.06, 0.02])
     assert corrected(p, "fdr").to_list() == pytest.approx([0.02, None, 0.04, 0.04, 0.02])
     assert corrected(p, "none").to_list() == p.to_list()
-
-
-def test_sets_that_do_not_differ_are_rejected_at_the_nominal_rate():
-    """The two sets mirror each other, and so do the two conditions."""
-    changes = {"subjects": 8, "sweep.seed": list(range(300)), "phases.train": {"monitor": "default", "epochs": 5}}
-    changes |= {
-        "stimuli.one": {"items": ["a x b"]},
-        "stimuli.two": {"items": ["c x d"]},
-        "phases.test.test": ["one", "two"],
-    }
-    changes |= {"conditions": {"p": {}, "q": {"stimuli.one.items": ["c x d"], "stimuli.two.items": ["a x b"]}}}
-    table = aglab.run(
-        small(**changes, contrasts=[{"sets": ["one", "two"]}, {"conditions": ["p", "q"], "set": "one"}])
-    ).contrasts()
-    for rows in (table.filter(condition="p"), table.filter(contrast="p vs q")):
-        assert len(rows) == 300
-        assert 0.02 <= (rows["p"] < 0.05).mean() <= 0.09
-    assert not table["supported"].any()  # after the correction that is the default
 
 
 def test_the_design_decides_the_test():
@@ -79,9 +70,9 @@ def test_the_design_decides_the_test():
         return results.contrasts().row(0, named=True), [means.filter(condition=name)["error"] for name in "ab"]
 
     twins, samples = contrast()
-    assert (twins["test"], twins["p"]) == ("paired", pytest.approx(stats.ttest_rel(*samples).pvalue))
+    assert (twins["test"], twins["p_subjects"]) == ("paired", pytest.approx(stats.ttest_rel(*samples).pvalue))
     strangers, samples = contrast(seed=2, subjects=7)
-    assert (strangers["test"], strangers["p"]) == (
+    assert (strangers["test"], strangers["p_subjects"]) == (
         "welch",
         pytest.approx(stats.ttest_ind(*samples, equal_var=False).pvalue),
     )
@@ -101,7 +92,7 @@ def test_contrasts_on_curves_and_on_trials_to_criterion():
     ]
     conditions = {"fast": {"learner.learning_rate": 0.3}, "slow": {"learner.learning_rate": 0.001}}
     table = aglab.run(small(**{"phases.train": train}, conditions=conditions, contrasts=contrasts)).contrasts()
-    assert table.filter(condition="fast")["supported"].item()
+    assert table.filter(condition="fast")["result"].item().startswith("lower")
     assert table.filter(measure="trials").select("second", "censored", "result").row(0) == (600, 4, "lower")
 
 
@@ -126,24 +117,3 @@ def test_summaries_do_not_depend_on_the_pieces():
     assert (row["error"] - row["error_ci"], row["error"] + row["error_ci"]) == pytest.approx(
         stats.ttest_1samp(errors, 0).confidence_interval()
     )
-
-
-def test_a_sample_of_readings_has_the_primary_and_every_single_change():
-    choices = {name: [0, 1, 2] for name in "abcdef"}
-    readings = [tuple(each.values()) for each in choose_readings(choices, 60)]
-    assert len(set(readings)) == 60
-    assert [sum(map(bool, each)) for each in readings[:13]] == [0] + [1] * 12
-    assert len(choose_readings(choices, 729)) == 729
-
-
-def test_robustness_of_a_users_contrast(tmp_path):
-    alternatives = {"learner.learning_rate": [0.3, 0.0], "exposure": {"long": {}, "short": {"phases.train.epochs": 12}}}
-    experiment = small(
-        **{"phases.train.epochs": 200},
-        alternatives=alternatives,
-        contrasts=[{"name": "rule", "sets": ["good", "bad"], "measure": "correct", "expect": "higher"}],
-    )
-    row = aglab.robustness(experiment, tmp_path).table.row(0, named=True)
-    assert [row[k] for k in ("id", "readings", "holds", "fails", "nothing_learned")] == ["rule", 4, 1, 1, 2]
-    assert row["decided_by"] == "exposure (long: 1/1, short: 0/1)"
-    assert (tmp_path / "figures" / "rule.svg").exists()

@@ -100,6 +100,55 @@ def test_foils_are_illegal_and_matched():
     assert not any(REBER_REGEX.fullmatch(foil.replace(" ", "")) for foil in foils)
 
 
+@pytest.mark.parametrize(
+    ("stimuli", "legal"),
+    [
+        ({"legal": {"grammar": "g", "length": [3, 6], "sample": 6}}, "(ta|pu)( so| mo)* ki"),
+        ({"all": {"grammar": "g", "length": [3, 6]}, "legal": {"sets": ["all"], "sample": 6}}, "(ta|pu)( so| mo)* ki"),
+        ({"legal": {"pattern": "A[i] X{3} B[i]", "sample": 6}}, r"a(\d)( [xy]){3} b\1"),
+        ({"old": {"items": ["a1 x x b1"]}, "legal": {"pattern": "A X{2} B", "exclude": "old"}}, "a.( [xy]){2} b."),
+    ],
+)
+def test_a_foil_is_checked_against_what_made_its_source(stimuli, legal):
+    grammars = {"g": {"transitions": ["0 ta 1", "0 pu 1", "1 so 1", "1 mo 1", "1 ki end"]}}
+    for subject in range(1, 17):
+        foils = items({"foils": "legal"}, subject, stimuli=stimuli, grammars=grammars, classes=CLASSES)
+        assert len(foils) >= 6
+        assert not [foil for foil in foils if re.fullmatch(legal, foil)]
+
+
+def trials_heard(train, **stimuli):
+    grammars = {"bare": REBER, "even": {"transitions": [f"{line} [1]" for line in REBER["transitions"]]}}
+    stimuli |= {name: {"grammar": name, "length": [3, 16]} for name in grammars}
+    phases = [{"name": "p", "train": train, "trials": 4000}]
+    return aglab.list_stimuli({"grammars": grammars, "stimuli": stimuli, "phases": phases}, phase="p")
+
+
+def test_a_grammar_without_probabilities_has_equal_ones():
+    assert trials_heard("bare")["item"].equals(trials_heard("even")["item"])
+    assert (trials_heard("bare")["item"] == "T X S").mean() == pytest.approx(1 / 8, abs=0.02)
+
+
+@pytest.mark.parametrize("scale", [0.001, 1, 1000])
+@pytest.mark.parametrize("train", [["weighted", "plain"], "joined"])
+def test_pooled_sets_share_the_trials_by_their_numbers_of_items(train, scale):
+    weighted = {"items": ["a b", "a c"], "weights": [3 * scale, scale]}
+    heard = trials_heard(
+        train, weighted=weighted, plain={"items": ["b a", "c a"]}, joined={"sets": ["weighted", "plain"]}
+    )
+    shares = dict(heard["item"].value_counts(normalize=True).rows())
+    assert shares == pytest.approx({"a b": 3 / 8, "a c": 1 / 8, "b a": 1 / 4, "c a": 1 / 4}, abs=0.025)
+
+
+@pytest.mark.parametrize("verb", [aglab.run, aglab.train, aglab.list_stimuli, aglab.audit])
+def test_weights_that_a_stream_would_ignore_are_refused(verb, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stimuli = {"words": {"items": ["a b", "c d"], "weights": [9, 1]}, "stream": {"stream": "words", "times": 9}}
+    phases = [{"name": "train", "train": "stream"}, {"name": "test", "test": "words"}]
+    with pytest.raises(aglab.InputError, match=r"no effect in a stream.*times"):
+        verb({"stimuli": stimuli, "phases": phases})
+
+
 @given(st.lists(st.integers(1, 12), min_size=2, max_size=5), st.integers(1, 50))
 def test_streams_have_exact_counts_and_no_repeats(times, subject):
     words = [f"w{n} e{n}" for n in range(len(times))]
@@ -137,7 +186,7 @@ def codebook(encoding, text):
 def test_plunkett_marchman():
     codes, book = codebook("plunkett-marchman", "ba ji")
     assert codes["ba"] == [-1, 1, 1, 1, 1, 1, 1, 1, -1, 1, -1, -1]
-    assert len(codes) == 240
+    assert len(codes) == 240 + 1  # and the start marker
     assert not book.twins
 
 

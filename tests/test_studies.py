@@ -1,12 +1,15 @@
 """The shipped studies, end to end."""
 
 import shutil
+from collections import Counter
 
 import polars as pl
 import pytest
 from helpers import cli, small
 
 import aglab
+from aglab.encodings.plunkett_marchman import SYLLABLES
+from aglab.learners.registry import KINDS
 from aglab.study import find_study
 from aglab.templates import examples
 
@@ -55,6 +58,12 @@ def test_willits2013_quick(tmp_path):
     assert {path.name for path in tmp_path.glob("figures/*.svg")} == {f"figure-{n}.svg" for n in (2, 3, 5, 7)}
     with pytest.raises(aglab.InputError, match="--quick"):
         aglab.replicate("willits2013", tmp_path)
+    claims = (tmp_path / "claims.csv").read_text()
+    for path in tmp_path.glob("experiments/*/aglab.json"):  # as if another version had computed them
+        path.write_text(path.read_text().replace(f'"{aglab.__version__}"', '"0.0.1"'))
+    (tmp_path / "claims.csv").unlink()
+    assert "aglab 0.0.1" in aglab.report_on(tmp_path).read_text("utf-8")
+    assert (tmp_path / "claims.csv").read_text() == claims
 
 
 def test_robustness_of_a_study(tmp_path):
@@ -62,9 +71,8 @@ def test_robustness_of_a_study(tmp_path):
     assert table.select(
         pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()
     ).item()
-    assert (
-        0 < table.filter(id="mixed-spans-help")["holds"].item() < table.filter(id="mixed-spans-help")["readings"].item()
-    )
+    assert 0 < table.filter(id="mixed-spans-help")["holds"].item() < table["readings"][0]
+    assert table.filter(id="mixed-spans-help")["partly"].item() == 0
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
@@ -93,6 +101,24 @@ def test_reports_in_a_browser(alhama, tmp_path):
 def test_identity_rules_quick(tmp_path):
     verdicts = dict(aglab.replicate("identity-rules", tmp_path, quick=True).table.select("id", "verdict").rows())
     assert (verdicts["complete-rule"], verdicts["dropout-suffices"]) == ("holds", "fails")
+    assert {"rule-outside-training-space", "better-model-of-people"} <= set(verdicts)
+
+
+def test_outside_the_training_space_means_a_feature_that_never_varied():
+    experiment = find_study("identity-rules").experiments({})["outside"].changed({"conditions": "default"})
+
+    def voicing(table):
+        return {SYLLABLES[syllable][1] for syllable in " ".join(table["item"]).split()}
+
+    assert voicing(aglab.list_stimuli(experiment, phase="training")) == {"1"}
+    assert voicing(aglab.list_stimuli(experiment).filter(set="unvoiced")) == {"0"}
+
+
+def test_the_learners_of_question_4_are_tuned_equally():
+    learners = Counter(each["title"].partition(":")[0] for each in find_study("identity-rules").entrants)
+    assert set(learners.values()) == {4}
+    assert {*KINDS, "lag counter"} <= set(learners)
+    aglab.check_learner({"kind": "aglab.studies.identity_rules.lag_counter:LagCounter"})
 
 
 def test_pretraining_holds_no_test_syllable_and_none_of_marcuss():

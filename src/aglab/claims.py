@@ -9,6 +9,7 @@ import polars as pl
 
 from aglab.analysis.measures import labels
 from aglab.analysis.statistics import compare, means
+from aglab.questions import FLOOR
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,20 @@ class Estimate:
     low: float | None = None
     high: float | None = None
     diverged: int = 0
+    floor: float = 0.0  # nearer to zero than this, the number is negligible
+
+    @property
+    def positive(self) -> bool:
+        """Significantly, and not negligibly."""
+        return self.above(0) and self.reaches(self.floor)
+
+    @property
+    def negative(self) -> bool:
+        return self.below(0) and not self.exceeds(-self.floor)
+
+    def within(self, bound: float) -> bool:
+        """Equivalence: the whole interval lies within the bound on either side of zero."""
+        return self.above(-bound) and self.below(bound)
 
     def above(self, level: float) -> bool:
         return self.low is not None and self.low > level
@@ -44,7 +59,8 @@ def mean_of(table: pl.DataFrame, measure: str) -> Estimate:
     """Over subjects, each of which first has its rows averaged."""
     subjects = _subjects(table, measure)
     mean, low, high = means(subjects, measure).select("mean", "low", "high").row(0)
-    return Estimate(mean, low, high, subjects[measure].null_count())
+    floor = FLOOR if measure == "discrimination" else 0.0
+    return Estimate(mean, low, high, subjects[measure].null_count(), floor)
 
 
 def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estimate:
@@ -54,8 +70,8 @@ def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estim
         .rename({measure: "first"})
         .join(_subjects(second, measure).rename({measure: "second"}), "subject")
     )
-    gap, low, high = compare(both).select("difference", "low", "high").row(0)
-    return Estimate(gap, low, high, len(both) - len(both.drop_nulls()))
+    gap, low, high, size = compare(both).select("difference", "low", "high", "size").row(0)
+    return Estimate(gap, low, high, len(both) - len(both.drop_nulls()), FLOOR * (size or 0))
 
 
 def _subjects(table: pl.DataFrame, measure: str) -> pl.DataFrame:

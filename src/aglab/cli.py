@@ -25,6 +25,7 @@ Quick = Annotated[bool, Option("--quick", help="Run a stated subsample.")]
 Workers = Annotated[int | None, Option(help="Jobs at a time. Default: one for each core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key, as in learner.units=50.")]
+_TABLES = "trials, curves, endpoints, positions, training, summary or contrasts."
 Subject = Annotated[int, Option(min=1, help="Which subject.")]
 
 
@@ -66,7 +67,7 @@ def run(file: File, out: Out = None, workers: Workers = None, scheduler: Schedul
 def export(
     folder: Folder,
     file: Annotated[Path, Argument(help="The .csv, .tsv or .parquet file to write.")],
-    table: Annotated[str, Option(help="trials, curves, positions, training, summary or contrasts.")] = "trials",
+    table: Annotated[str, Option(help=_TABLES)] = "trials",
 ) -> None:
     """Write a table of results to a file."""
     results = aglab.load(folder)
@@ -142,8 +143,11 @@ def stimuli(
     set: Set = None,
 ) -> None:
     """Print or export the exact lists."""
+    from aglab.formatting import printable
+
     table = aglab.list_stimuli(file, out, subject=subject, phase=phase, set=_changes(set))
-    typer.echo(f"Wrote {out}\n" if out else table.write_csv(separator="\t", quote_style="never"), nl=False)
+    text = f"Wrote {out}\n" if out else table.write_csv(separator="\t", quote_style="never")
+    typer.echo(printable(text), nl=False)
 
 
 @app.command()
@@ -191,7 +195,9 @@ def main() -> None:
     try:
         app()
     except (aglab.InputError, aglab.RunError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        from aglab.formatting import printable
+
+        typer.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2 if isinstance(error, aglab.InputError) else 1)
     except SystemExit as leaving:
         if leaving.code == 130:  # Ctrl-C. Results are saved by now; do not wait for kernels to return.

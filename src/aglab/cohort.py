@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,7 +17,8 @@ from aglab.experiment.procedure import Procedure
 from aglab.experiment.records import spelled
 from aglab.experiment.simulation import Simulation
 from aglab.learners.base import Learner
-from aglab.running import Place, Source, as_experiment
+from aglab.paths import Place, user_path
+from aglab.running import Source, as_experiment
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,25 +48,28 @@ class Cohort:
         return self
 
     def add_phase(self, **phase: Any) -> Self:
-        """Run one more phase now, given by the keys of a [[phases]] table. It can use the experiment's sets."""
+        """Run one more phase now, given by the keys of a [[phases]] table. It can use the experiment's sets.
+
+        If it trains on tokens that the networks have no units for, larger ones go through all the phases so far.
+        """
         old, table = self._simulation, self._simulation.procedure.table
         phases = [*table["phases"][: len(old.done)], phase, *table["phases"][len(old.done) :]]
         new = Simulation(Procedure.parse(table | {"phases": phases}), old.learner, old.subjects)
         new.check_learner()
         new.check_stimuli()
-        if new.design.codebook.tokens != old.design.codebook.tokens or phase.get("start_from") not in (
-            None,
-            *old.states,
-        ):
+        new.design.check_streams([new.procedure.phases[len(old.done)]])
+        lacks_state = phase.get("start_from") not in (None, *old.states)
+        if new.design.codebook.tokens != old.design.codebook.tokens or lacks_state:
             raise InputError(
                 "this phase needs novel tokens or an earlier state that the cohort lacks. Put it in the experiment."
             )
-        new.states, new.rows, new.done = old.states, old.rows, old.done
-        self._simulation = new
-        return self.run(phase["name"])
+        if new.design.codebook.units == old.design.codebook.units:
+            new.states, new.rows, new.done = old.states, old.rows, old.done
+        self._simulation = Cohort(new).run(phase["name"])._simulation
+        return self
 
     def table(self, name: str = "trials") -> pl.DataFrame:
-        """The rows so far of trials, curves, positions or training."""
+        """The rows so far of trials, curves, endpoints, positions or training."""
         if name not in self._simulation.rows:
             raise unknown("table", name, self._simulation.rows)
         return self._simulation.table(name)
@@ -94,7 +96,7 @@ class Cohort:
         )
         weights = {name: array[chosen] for name, array in simulation.state.weights.items()}
         real, lengths = np.arange(items.tokens.shape[1]) < items.starts[:, -1:], np.diff(items.starts)
-        states = own.learner.states(weights, own.task, items, not own.task.reset)[real]
+        states = own.learner.states(weights, own.task, own.materials.coded(items), not own.task.reset)[real]
         owner, place = np.nonzero(real)
         item = np.arange(lengths.size).repeat(lengths.ravel())
         texts = pl.Series(spelled(items, tokens).tolist())
@@ -138,7 +140,7 @@ class Cohort:
         return insides.weight_map(matrix, rows, columns, ax)
 
     def save(self, path: Place) -> None:
-        archive.save(self._simulation, Path(path))
+        archive.save(self._simulation, user_path(path))
 
     @property
     def sets(self) -> list[str]:
@@ -177,9 +179,10 @@ def train(
         simulation = Simulation(cell.procedure, cell.learner, range(1, cell.subjects + 1))
         simulation.check_learner()
         simulation.check_stimuli()
+        simulation.design.check_streams(cell.procedure.phases)
     return Cohort(simulation).run(through)
 
 
-def load_cohort(path: str | os.PathLike[str], learner: type[Learner] | None = None) -> Cohort:
+def load_cohort(path: Place, learner: type[Learner] | None = None) -> Cohort:
     """A saved cohort. If its learner is your own, pass the class: a file never decides what code is imported."""
-    return Cohort(archive.load(Path(path), learner))
+    return Cohort(archive.load(user_path(path), learner))

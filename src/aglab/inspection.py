@@ -1,11 +1,9 @@
 """A page about the inside of one trained network."""
 
-from pathlib import Path
-
 from aglab.cohort import Cohort
 from aglab.outcome import Outcome
 from aglab.outputs import claim, write_table
-from aglab.running import Place
+from aglab.paths import Place, user_path
 
 
 def inspect(cohort: Cohort, out: Place, *, set: str | None = None, subject: int = 1) -> Outcome:
@@ -14,7 +12,7 @@ def inspect(cohort: Cohort, out: Place, *, set: str | None = None, subject: int 
     from aglab.report.page import Page
     from aglab.report.style import panels
 
-    folder, name = Path(out), set or cohort.sets[0]
+    folder, name = user_path(out), set or cohort.sets[0]
     states = cohort.states(name, subject)
     with claim(folder, "inspect", ("states.csv", "cohort.aglab", "figures", "report.html")):
         write_table(folder / "states.csv", states)

@@ -1,13 +1,12 @@
 """The exact lists that a subject hears."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from aglab.errors import InputError, at_most, unknown, within
+from aglab.errors import at_most, unknown, within
 from aglab.experiment.description import Experiment
 from aglab.experiment.design import design_of
 from aglab.experiment.materials import Materials
@@ -15,7 +14,9 @@ from aglab.experiment.phases import Phase, names
 from aglab.experiment.procedure import Procedure
 from aglab.experiment.records import spelled
 from aglab.outputs import write_table
-from aglab.running import Place, Source, as_experiment
+from aglab.overwriting import is_listing, refuse_to_destroy
+from aglab.paths import Place, user_path
+from aglab.running import Source, as_experiment
 
 _MOST = 5_000_000  # rows
 
@@ -37,13 +38,6 @@ def items_of(materials: Materials, name: str) -> list[str]:
     return spelled(materials.spoken(materials.symbols([name], "all")[0]), materials.design.codebook.tokens).tolist()
 
 
-def heard(materials: Materials, phase: Phase) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
-    """One subject's training lists: the items as text, their order in an epoch, and the number of epochs."""
-    for items, lists in materials.iterations(phase):
-        texts = spelled(items, materials.design.codebook.tokens)
-        yield from ((texts, order[0], epochs) for order, epochs in lists)
-
-
 def list_stimuli(
     experiment: Source,
     out: Place | None = None,
@@ -59,6 +53,7 @@ def list_stimuli(
         with within(experiment.place(labels)):
             if phase is not None and phase not in phases:
                 raise unknown("phase", phase, phases)
+            materials.design.check_streams(procedure.phases if phase is None else [phases[phase]])
             if phase is not None and phases[phase].train:
                 table = _trials(materials, phases[phase])
             else:
@@ -70,9 +65,8 @@ def list_stimuli(
                 table = pl.DataFrame(rows, ["set", "trial", "item"], orient="row")
         tables.append(pl.DataFrame([labels | {"subject": subject}]).join(table, how="cross", maintain_order="right"))
     if out is not None:
-        if Path(out).resolve() in experiment.inputs:
-            raise InputError(f"{out} is a file that the experiment reads. Choose another name.")
-        write_table(Path(out), tables)
+        refuse_to_destroy(user_path(out), is_listing, experiment.inputs)
+        write_table(user_path(out), tables)
     return pl.concat(tables)
 
 
@@ -80,8 +74,8 @@ def _trials(materials: Materials, phase: Phase) -> pl.DataFrame:
     design, sets = materials.design, names(phase.train)
     at_most(design.trials(phase), _MOST, "trials to list", f"List the sets, or --set phases.{phase.name}.epochs=1.")
     owners = pl.Series("set", np.repeat(sets, materials.symbols(sets, "all")[1]))
-    lists = [
-        pl.DataFrame([owners, pl.Series("item", texts.tolist())])[np.tile(order, epochs)]
-        for texts, order, epochs in heard(materials, phase)
-    ]
-    return pl.concat(lists).select("set", pl.int_range(1, pl.len() + 1).alias("trial"), "item")
+    heard = []
+    for items, lists in materials.iterations(phase):
+        table = pl.DataFrame([owners, pl.Series("item", spelled(items, design.codebook.tokens).tolist())])
+        heard += [table[np.tile(order[0], epochs)] for order, epochs in lists]
+    return pl.concat(heard).select("set", pl.int_range(1, pl.len() + 1).alias("trial"), "item")

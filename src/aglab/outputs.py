@@ -14,9 +14,10 @@ from filelock import FileLock, Timeout
 
 from aglab.errors import InputError, RunError, listing
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "aglab.json"
 ANOTHER_FOLDER = "Choose another folder with --out (out= in Python)."
+_FORMULA = r"^[=+\-@\t\r]"  # a spreadsheet would compute a cell that starts so, unless an apostrophe leads it
 
 
 @contextmanager
@@ -59,7 +60,8 @@ def write_table(path: Path, pieces: pl.DataFrame | Iterable[pl.DataFrame]) -> No
             return
         with temporary.open("wb") as file:
             for number, piece in enumerate(pieces):
-                text = piece.with_columns(cs.string().str.replace(r"^([=+\-@\t\r])", "'$1"))  # or it is a formula
+                text = piece.with_columns(cs.string().str.replace(_FORMULA, "'$0"))
+                text.columns = pl.Series(text.columns, dtype=pl.String).str.replace(_FORMULA, "'$0").to_list()
                 text.write_csv(file, include_header=not number, separator="," if suffix == ".csv" else "\t")
 
 
@@ -68,13 +70,22 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_bytes())
         check_format(manifest["format"], folder)
+        if not manifest["kind"].split():
+            raise ValueError
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{folder} holds no aglab results. Give the folder that a run wrote with --out.") from None
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError):
-        raise InputError(f"{path} is damaged. Restore it, or run the experiment again into another folder.") from None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        raise damaged(folder, "it cannot be read") from None
     return manifest
+
+
+def damaged(folder: Path, reason: str) -> InputError:
+    """The error for a manifest that is not as aglab wrote it."""
+    return InputError(
+        f"{folder / MANIFEST} is damaged ({reason}). Restore it, or run the experiment again into another folder."
+    )
 
 
 def write_manifest(folder: Path, kind: str, **contents: Any) -> None:

@@ -7,46 +7,84 @@ from pydantic import Field, model_validator
 from aglab.errors import InputError
 from aglab.settings import Measure, Settings
 
+FLOOR = 0.01  # simulated subjects can be so alike that any difference at all is significant
 Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
+Conditions = str | Annotated[list[str], Field(min_length=1)]
+Over = Literal["subjects and items", "subjects"]
 
 
 class Contrast(Settings):
-    """A comparison of two sets or two conditions, with the subject as the unit."""
+    """A comparison of two sets, of two conditions, or of the difference between two sets in two conditions."""
 
     name: str | None = None
-    """Default: the two things compared."""
+    """Default: the things compared."""
     sets: Pair | None = None
-    """Two sets, compared in every condition."""
-    conditions: Pair | None = None
-    """Two conditions."""
+    """Two sets. Alone, they are compared in every condition. With `conditions`, their difference is compared."""
+    conditions: Annotated[list[Conditions], Field(min_length=2, max_length=2)] | None = None
+    """Two conditions. Either may be a list of conditions, which are pooled."""
+    pool: str | Annotated[list[str], Field(min_length=2)] | None = None
+    """Average each subject over the levels of this factor, such as "condition", or over this list of conditions."""
     set: str | None = None
-    """With `conditions`: the set they are compared on. Default: each tested set."""
+    """With `conditions` alone: the set they are compared on. Default: each tested set."""
     phase: str | None = None
-    """A test phase, or a monitored phase at each subject's last checkpoint. Default: the last that scores the sets."""
+    """A test phase, or a monitored phase at its last checkpoint. Default: the last that scores the sets."""
     measure: Measure | Literal["choice", "discrimination", "trials"] = "error"
-    """A column; for sets, "choice" or "discrimination"; for conditions, "trials" heard in a phase with `until`."""
-    pairs: Literal["in-order", "all"] = "in-order"
-    """With "choice": the first item meets the first, and so on, or every item meets every other."""
+    """A column; with `sets`, "choice" or "discrimination"; without, "trials" heard in a phase with `until`."""
+    pairs: Literal["in-order", "all"] | None = None
+    """With `sets`: the first item goes with the first, and so on, or every item meets every other. Default:
+    "in-order" for "choice" and for a set and its foils."""
     expect: Literal["lower", "higher", "different"] = "different"
     """How the first compares with the second if the hypothesis holds. Tests are two-sided."""
+    over: Over | None = None
+    """What the verdict generalizes over. Default: the experiment's `over`."""
     test: Literal["paired", "welch", "student"] | None = None
-    """Default: paired, but Welch's for conditions with different seeds or sizes."""
+    """The test over subjects. Default: paired, but Welch's for conditions with different seeds or sizes."""
+
+    @property
+    def sides(self) -> list[list[str]]:
+        """The conditions that the contrast names: two groups that it compares, one that it pools, or none."""
+        if self.conditions:
+            return [[side] if isinstance(side, str) else side for side in self.conditions]
+        return [self.pool] if isinstance(self.pool, list) else []
+
+    @property
+    def pooled_factor(self) -> str | None:
+        return self.pool if isinstance(self.pool, str) else None
+
+    @property
+    def paired(self) -> bool:
+        """Whether the items of the two sets go together in order."""
+        return self.pairs == "in-order" or (self.pairs is None and self.measure == "choice")
 
     @property
     def title(self) -> str:
-        return self.name or " vs ".join(self.sets or self.conditions or [])
+        if self.name:
+            return self.name
+        parts = [" vs ".join(self.sets or []), " vs ".join("+".join(side) for side in self.sides)]
+        if self.pooled_factor:
+            parts.append(f"over {self.pooled_factor}")
+        return ", ".join(filter(None, parts))
 
     @model_validator(mode="after")
     def _one_comparison(self) -> Self:
-        pair = self.sets or self.conditions
-        if pair is None or (self.sets and self.conditions) or pair[0] == pair[1]:
-            raise InputError("a contrast has either two different 'sets' or two different 'conditions'.")
-        self.forbid("set" if self.sets else "", "beside 'sets'")
-        self.forbid("" if self.measure == "choice" else "pairs", 'unless measure = "choice"')
-        if self.measure in (("trials",) if self.sets else ("choice", "discrimination")):
-            raise InputError(f'measure = "{self.measure}" compares {"conditions" if self.sets else "sets"}.')
-        self.forbid("test" if self.measure in ("choice", "discrimination") else "", "on one value a subject")
-        self.forbid("set" if self.measure == "trials" else "", "on the trials heard")
+        named = [name for side in self.sides for name in side]
+        if not (self.sets or self.conditions) or (self.sets and self.sets[0] == self.sets[1]):
+            raise InputError("a contrast has two different 'sets', two different 'conditions', or both.")
+        if len({*named}) < len(named):
+            raise InputError("a contrast names each condition once. Remove the repeated one.")
+        if self.conditions and (isinstance(self.pool, list) or self.pool == "condition"):
+            raise InputError('to pool conditions within a side, write conditions = [["a", "b"], ["c", "d"]].')
+        if self.sets:
+            self.forbid("set", "beside 'sets'")
+        else:
+            self.forbid("pairs", "without 'sets'")
+        if self.measure == "trials":
+            self.forbid("sets set over", "on the trials heard, which compare conditions")
+        if self.measure in ("choice", "discrimination"):
+            if not self.sets:
+                raise InputError(f"measure = \"{self.measure}\" is made from two 'sets'. Name them as well.")
+            if not self.conditions:
+                self.forbid("test", "on one value a subject")
         return self
 
 
@@ -117,6 +155,10 @@ class Questions(Settings):
     """How p values are corrected over all contrasts, conditions and settings."""
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.05
     """The significance level."""
+    over: Over = "subjects and items"
+    """What verdicts generalize over. Under "subjects" they speak of the tested items only."""
+    floor: Annotated[float, Field(ge=0, lt=1)] = FLOOR
+    """A difference is negligible if it is less than this share of the sum of the two things compared."""
     audit: Audit | None = None
     """Labels to check against a grammar."""
     source: Source | None = None

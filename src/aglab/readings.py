@@ -8,13 +8,16 @@ from typing import Any, Unpack
 import polars as pl
 
 from aglab.analysis import robustness as counting
+from aglab.analysis.verdicts import FEW_ITEMS, THESE_ITEMS
 from aglab.claims import Claim, Estimate, Evidence, learned
-from aglab.errors import InputError, listing
+from aglab.errors import InputError
 from aglab.experiment.description import Experiment
+from aglab.formatting import distinct
 from aglab.outcome import Outcome, default_folder
 from aglab.outputs import claim, write_table
+from aglab.paths import Place, user_path
 from aglab.results import Results
-from aglab.running import Place, Source, Where, as_experiment, run_all
+from aglab.running import Source, Where, as_experiment, run_all
 from aglab.study import find_study
 from aglab.sweeps.plan import Plan
 from aglab.templates import STUDIES
@@ -38,7 +41,7 @@ def robustness(source: Source, out: Place | None = None, *, quick: bool = False,
 
     Writes robustness.csv, readings.csv, figures/ and report.html.
     """
-    named = isinstance(source, str) and (source in STUDIES or not (Path(source).suffix or Path(source).is_file()))
+    named = isinstance(source, str) and (source in STUDIES or not (Path(source).suffix or user_path(source).is_file()))
     study = find_study(str(source)) if named else None
     experiments = study.experiments(study.robustness) if study else {"main": _checking(as_experiment(source))}
     name = str(source) if study else Path(experiments["main"].name).stem or "experiment"
@@ -46,10 +49,12 @@ def robustness(source: Source, out: Place | None = None, *, quick: bool = False,
     if not choices:
         raise InputError(f"{name} lists no alternative choices. Add an [alternatives] table, written like [sweep].")
     readings = counting.choose_readings(choices, _QUICK if quick else study.most_readings if study else _MOST)
-    folder = Path(out or default_folder(name, "robustness", quick and "quick"))
-    plans = {folder / "experiments" / key: Plan(each.under(readings)) for key, each in experiments.items()}
+    folder = user_path(out or default_folder(name, "robustness", quick and "quick"))
+    places = {key: folder / "experiments" / key for key in experiments}
+    plans = {places[key]: Plan(each.under(readings), proofread=bool(study)) for key, each in experiments.items()}
     with claim(folder, f"robustness {name}{' --quick' * quick}", _FILES):
-        results = dict(zip(experiments, run_all(plans, **where)))
+        finished = run_all(plans, **where)
+        results = {key: finished[place] for key, place in places.items()}
         if study:
             judged = list(_claims(study.all_claims(), experiments, results, readings))
         else:
@@ -90,22 +95,38 @@ def _claims(
 
 def _contrasts(results: Results, readings: list[Reading]) -> Iterator[_Judged]:
     """A contrast that expects only a difference must keep the direction that it has under the primary reading."""
-    directions: dict[str, str] = {}
+    table, choices = results._numbered_contrasts(), list(readings[0])
+    place = [name for name in table.columns[1 : table.columns.index("phase")] if name not in choices]
+    by_reading = table.partition_by(choices, as_dict=True)
+    names, directions = _names(table, place), dict[tuple, str]()
     for reading in readings:
-        view = results.where(reading)
-        table, learning = view.contrasts(), view.training.is_empty() or learned(view.training)
-        cell = [name for name in table.columns[1 : table.columns.index("phase")] if name not in reading]
-        for row in table.iter_rows(named=True):
-            place = listing(
-                row[name] for name in cell if row[name] is not None and table[name].drop_nulls().n_unique() > 1
-            )
-            name = row["contrast"] + (f" ({place})" if place != "none" else "")
+        training = results.where(reading).training
+        learning = training.is_empty() or learned(training)
+        for row in by_reading[*reading.values()].iter_rows(named=True):
+            key = row[".contrast"], *(row[name] for name in place)
             found = "lower" if (row["difference"] or 0) < 0 else "higher"
-            wanted = directions.setdefault(name, found if row["expect"] == "different" else row["expect"])
-            estimate = Estimate(row["difference"], row["low"], row["high"], row["diverged"])
-            evidence = Evidence([row["result"] == wanted], f"{estimate:.3g}", estimate, learning)
-            statement = f"{name}: the first is {wanted} in {row['measure']}."
-            yield _Judged(name, statement, f"Difference in {row['measure']}", reading, evidence)
+            wanted = directions.setdefault(key, found if row["expect"] == "different" else row["expect"])
+            estimate = Estimate(row["difference"], row["low"], row["high"], row["diverged"] or 0)
+            holds = row["result"] in (wanted, wanted + THESE_ITEMS)
+            evidence = Evidence([holds], f"{estimate:.3g}, {row['result']}", estimate, learning)
+            scope = ", at least for these items" if (row["n_items"] or FEW_ITEMS) < FEW_ITEMS else ""
+            statement = f"{names[key]}: the first is {wanted} in {row['measure']}{scope}."
+            yield _Judged(names[key], statement, f"Difference in {row['measure']}", reading, evidence)
+
+
+def _names(contrasts: pl.DataFrame, place: list[str]) -> dict[tuple, str]:
+    """A name of its own for each contrast in each place: its title, then what tells it from others."""
+    cases = contrasts.unique([".contrast", *place], keep="first", maintain_order=True)
+    varying = [name for name in place if cases[name].drop_nulls().n_unique() > 1]
+    for name in ("measure", "phase"):
+        if cases.n_unique(["contrast", *varying, name]) > cases.n_unique(["contrast", *varying]):
+            varying.append(name)
+    keys, names = [], []
+    for row in cases.iter_rows(named=True):
+        marks = ", ".join(str(row[name]) for name in varying if row[name] is not None)
+        keys.append((row[".contrast"], *(row[name] for name in place)))
+        names.append(f"{row['contrast']} ({marks})" if marks else row["contrast"])
+    return dict(zip(keys, distinct(names)))
 
 
 def _write(
@@ -137,7 +158,9 @@ def _write(
     )  # fmt: skip
     page.text(*notices, kind="notice")
     page.table(table)
-    for number, row in enumerate(table.head(40).iter_rows(named=True), 1):
+    shown = table.head(40)
+    stems = [id if id.replace("-", "").isalnum() else f"contrast-{n}" for n, id in enumerate(shown["id"], 1)]
+    for stem, row in zip(distinct(stems, str.casefold), shown.iter_rows(named=True)):
         own, each = readings.filter(id=row["id"]), described[row["id"]]
         page.heading(each.id)
         page.text(
@@ -148,6 +171,5 @@ def _write(
         caption = (
             "Above, the estimate under each reading with its 95% interval; below, the choices that make the reading."
         )
-        stem = each.id if each.id.replace("-", "").isalnum() else f"contrast-{number}"
         page.figure(stem, specification_curve(own, choices, each.quantity), caption)
     return Outcome(table, page.write(), {"readings": readings}, notices=notices)

@@ -1,6 +1,5 @@
 """Running experiments."""
 
-import os
 import shutil
 import weakref
 from collections.abc import Mapping
@@ -11,12 +10,14 @@ from typing import Any, TypedDict, Unpack
 
 from aglab.errors import InputError
 from aglab.experiment.description import Experiment
+from aglab.overwriting import refuse_inputs
+from aglab.paths import Place, user_path
 from aglab.results import Results
 from aglab.sweeps.executors import open_pool
+from aglab.sweeps.folder import NAMES
 from aglab.sweeps.plan import Plan
 from aglab.sweeps.runner import Progress, run_plans
 
-Place = str | os.PathLike[str]
 Source = Experiment | Mapping[str, Any] | Place
 
 
@@ -42,7 +43,7 @@ def as_experiment(source: Source, changes: Mapping[str, Any] | None = None) -> E
     return experiment
 
 
-def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> list[Results]:
+def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> dict[Path, Results]:
     """Run checked experiments under one progress bar. The results are those of the cells that were asked for."""
     if unknown := set(where) - set(Where.__annotations__):
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
@@ -53,7 +54,7 @@ def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> list[Results]
         progress = Bar()
     with open_pool(where.get("workers"), where.get("executor"), where.get("scheduler")) as pool:
         run_plans(plans, pool, progress)
-    return [Results(folder)._view(plan.cells) for folder, plan in plans.items()]
+    return {folder: Results(folder)._as_planned(plan.cells) for folder, plan in plans.items()}
 
 
 def run(
@@ -66,13 +67,14 @@ def run(
     """
     plan = Plan(as_experiment(experiment, set))
     if out is None:
-        folder = _Temporary()
-        (results,) = run_all({folder.path: plan}, **where)
-        results._owner = folder
+        temporary = _Temporary()
+        results = run_all({temporary.path: plan}, **where)[temporary.path]
+        results._owner = temporary
         return results
-    (results,) = run_all({Path(out): plan}, **where)
-    whole = Results(out)  # more, if the folder has cells or subjects that this run did not ask for
-    (results if whole.overview() == results.overview() else whole).report()
+    folder = user_path(out)
+    refuse_inputs([folder / name for name in NAMES], plan.experiment.inputs)
+    results = run_all({folder: plan}, **where)[folder]
+    results.report()
     return results
 
 

@@ -1,28 +1,30 @@
 """The benchmark of human findings: every learner, at one setting, on every study in the catalogue."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 import polars as pl
 
-from aglab.analysis.findings import SMALLEST, judge
+from aglab.analysis.findings import judge
 from aglab.errors import InputError, unknown, within
 from aglab.experiment.description import Experiment
 from aglab.experiment.overrides import override
+from aglab.formatting import distinct, slug
 from aglab.learners.base import Learner
 from aglab.outcome import Outcome, default_folder
 from aglab.outputs import claim, write_table
+from aglab.paths import Place, user_path
+from aglab.questions import FLOOR
 from aglab.results import Results
-from aglab.running import Place, Where, run_all
+from aglab.running import Where, run_all
 from aglab.sweeps.plan import Plan
 from aglab.templates import catalogue
 
 Entrant = str | Place | Learner | type[Learner] | Mapping[str, Any]
 PASSES, SUBJECTS, QUICK_SUBJECTS = 10, 16, 6
 NOTHING = "learns nothing"
-_KEYS = ("learner", "encoding", "passes", "seed", "title", "classes", "stimuli", "phases")
+_KEYS = ("learner", "encoding", "start_marker", "vocabulary", "passes", "seed", "title", "classes", "stimuli", "phases")
 _FILES = ("scorecard.csv", "totals.csv", "unscored.csv", "report.html", "experiments")
 
 
@@ -38,18 +40,19 @@ def benchmark(
 
     Writes scorecard.csv, totals.csv, unscored.csv and report.html. `studies` limits the catalogue.
     """
-    entrants: dict[str, Experiment] = {}
-    for each in learners if isinstance(learners, list | tuple) else [learners]:
-        name, settings = _entrant(each)
-        entrants[name + " again" * sum(other.startswith(name) and name in entrants for other in entrants)] = settings
-    folder, files = Path(out or default_folder("benchmark", *map(_slug, entrants), quick and "quick")), catalogue()
+    given = [_entrant(each) for each in (learners if isinstance(learners, list | tuple) else [learners])]
+    titles = distinct([NOTHING, *(name for name, _ in given)], lambda name: slug(name).casefold())[1:]
+    entrants = {title: settings for title, (_, settings) in zip(titles, given)}
+    folder = user_path(out or default_folder("benchmark", *map(slug, entrants), quick and "quick"))
+    files = catalogue()
     for name in set(studies) - set(files):
         raise unknown("study", name, files)
     entrants[NOTHING] = Experiment(learner={"kind": "srn", "learning_rate": 0.0}, passes=1)
-    runs = [(name, study) for name in entrants for study in studies or files]
-    plans = {folder / "experiments" / _slug(n) / s: Plan(_entered(files[s], entrants[n], quick)) for n, s in runs}
+    places = {(n, s): folder / "experiments" / slug(n) / s for n in entrants for s in studies or files}
+    plans = {place: Plan(_entered(files[s], entrants[n], quick), proofread=True) for (n, s), place in places.items()}
     with claim(folder, f"benchmark{' --quick' * quick}", _FILES):
-        results = dict(zip(runs, run_all(plans, **where)))
+        finished = run_all(plans, **where)
+        results = {run: finished[place] for run, place in places.items()}
         card = pl.DataFrame(
             [row for run, each in results.items() for row in _rows(*run, each)], infer_schema_length=None
         )
@@ -64,10 +67,6 @@ def benchmark(
         return Outcome(scorecard, report, tables, {" on ".join(run): each for run, each in results.items()}, notices)
 
 
-def _slug(name: str) -> str:
-    return re.sub(r"\W+", "-", name).strip("-")
-
-
 def _entrant(given: Any) -> tuple[str, Experiment]:
     """A name, and settings in the form of a partial experiment."""
     if isinstance(given, Path) or (isinstance(given, str) and given.lower().endswith(".toml")):
@@ -77,10 +76,9 @@ def _entrant(given: Any) -> tuple[str, Experiment]:
         name = str(settings.table.get("title") or Path(given).stem)
     else:
         table = {"kind": given} if isinstance(given, str) else given
-        settings = (
-            Experiment(**table) if isinstance(table, Mapping) and "learner" in table else Experiment(learner=table)
-        )
-        name = str(settings.table.get("title") or settings.table["learner"].get("kind", "srn"))
+        is_whole = isinstance(table, Mapping) and any(key.partition(".")[0] in ("learner", "extends") for key in table)
+        settings = Experiment(**table) if is_whole else Experiment(learner=table)
+        name = str(settings.table.get("title") or settings.table.get("learner", {}).get("kind", "srn"))
     with within(settings.name):
         for key in set(settings.table) - set(_KEYS):
             raise unknown("key", key, _KEYS)
@@ -147,7 +145,7 @@ def _report(
         "over, unless its settings say otherwise. Its discrimination is (foil error - familiar error) / (their "
         "sum). An "
         f"effect, or a difference between two effects, counts if its 95% interval lies above zero and its mean "
-        f"is at least {SMALLEST}. "
+        f"is at least {FLOOR}. "
         "A human null is scored only as being smaller than its paired positive condition.",
     )  # fmt: skip
     page.text(*notices, kind="notice")

@@ -32,8 +32,8 @@ class Study:
     robustness: Changes = field(default_factory=dict)
     robustness_note: str = ""
     most_readings: int = 2000
-    entrants: tuple[str | Path, ...] = ()  # learners for the human benchmark, which claims know as `scorecard`
-    quick_entrants: tuple[str | Path, ...] = ()
+    entrants: tuple[Mapping[str, Any], ...] = ()  # learners for the human benchmark, which claims know as `scorecard`
+    quick_entrants: tuple[Mapping[str, Any], ...] = ()
 
     def all_claims(self) -> list[Claim]:
         return [each for each in vars(self.claims).values() if isinstance(each, Claim)]

@@ -1,7 +1,8 @@
 """Could a learner pass a test without the rule? Comparing test sets on surface cues."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,32 +12,51 @@ from aglab.analysis.cues import Exposure
 from aglab.stimuli.tokens import Item
 
 SEPARATES = 0.75  # a cue is flagged if it alone picks the right set in this share of pairs
-_CUES = {"first": pl.String, "second": pl.String, "cue": pl.String, "first_mean": pl.Float64, "second_mean": pl.Float64}
-_CUES |= {"accuracy": pl.Float64, "p": pl.Float64, "flagged": pl.Boolean}
+_CUES: dict[str, Any] = {"first": pl.String, "second": pl.String, "pairs": pl.String, "cue": pl.String}
+_CUES |= {"first_mean": pl.Float64, "second_mean": pl.Float64, "accuracy": pl.Float64, "p": pl.Float64}
+_CUES |= {"flagged": pl.Boolean}
 
 
 def compare_sets(
     training: Mapping[Item, float],
     tests: Mapping[str, Sequence[Item]],
+    pairings: Callable[[str, str], Iterable[str]],
     features: Mapping[str, NDArray],
     names: Sequence[str],
 ) -> pl.DataFrame:
-    """One row for each pair of test sets and cue.
+    """One row for each pair of test sets, way in which the test pairs their items, and cue.
 
-    `accuracy` is how often the cue alone would win a forced choice between an item of each set, in whichever
-    direction serves it better. `p` is from a Mann-Whitney test. A cue is flagged by either, because tests of
-    two items a set can never be significant.
+    `accuracy` is how often the cue alone would win the forced choice, in whichever direction serves it better.
+    A cue is flagged by that or by `p`, because tests of two items a set can never be significant.
     """
-    from scipy.stats import mannwhitneyu
-
     rows = []
     for cue, measure in Exposure(training).cues(features, names):
         values = {name: np.round([measure(item) for item in items], 10) for name, items in tests.items()}
         for (first, a), (second, b) in combinations(values.items(), 2):
-            statistic, p = mannwhitneyu(a, b) if np.ptp([*a, *b]) else (len(a) * len(b) / 2, 1.0)
-            accuracy = 0.5 + abs(statistic / len(a) / len(b) - 0.5)
-            rows.append((first, second, cue, a.mean(), b.mean(), accuracy, p, bool(accuracy >= SEPARATES or p < 0.01)))
-    return pl.DataFrame(rows, _CUES, orient="row").sort("first", "second", maintain_order=True)
+            for pairs in pairings(first, second):
+                wins, p = _in_order(a, b) if pairs == "in-order" else _all_pairs(a, b)
+                accuracy = max(wins, 1 - wins)
+                flagged = bool(accuracy >= SEPARATES or p < 0.01)
+                rows.append((first, second, pairs, cue, a.mean(), b.mean(), accuracy, p, flagged))
+    return pl.DataFrame(rows, _CUES, orient="row").sort("first", "second", "pairs", maintain_order=True)
+
+
+def _all_pairs(a: NDArray, b: NDArray) -> tuple[float, float]:
+    """The share of all pairs in which the first is larger, with ties as halves, and Mann and Whitney's p."""
+    from scipy.stats import mannwhitneyu
+
+    if not np.ptp([*a, *b]):
+        return 0.5, 1.0
+    statistic, p = mannwhitneyu(a, b)
+    return statistic / len(a) / len(b), p
+
+
+def _in_order(a: NDArray, b: NDArray) -> tuple[float, float]:
+    """The same for matched pairs, and the p of a sign test."""
+    from scipy.stats import binomtest
+
+    larger, unequal = int((a > b).sum()), int((a != b).sum())
+    return (np.sign(a - b).mean() + 1) / 2, binomtest(larger, unequal).pvalue if unequal else 1.0
 
 
 def suspect_items(

@@ -1,85 +1,197 @@
 """Testing the contrasts that an experiment declares."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
-from aglab.analysis import measures
-from aglab.analysis.statistics import compare, corrected
+from aglab.analysis import cases, effects, measures
+from aglab.analysis.effects import CASE, SUBJECT
+from aglab.analysis.items import item_variances, over_items
+from aglab.analysis.statistics import ROUNDING, compare
+from aglab.analysis.verdicts import judged
+from aglab.columns import CONTRAST_COLUMNS, labels_of
 from aglab.questions import Contrast, Questions
 
-Pieces = Callable[[str], Iterable[pl.DataFrame]]
-"""A table by its name, in pieces that never split a subject."""
+Read = Callable[[str, pl.Series], Iterable[pl.DataFrame]]
+"""A table by its name, for some cells by their places, in pieces whose only label is that place, `row`."""
+
+_BATCH = 4000  # networks whose item scores are held at once, unless a single comparison has more
+_COLUMNS = {"row": pl.UInt32, "subject": pl.Int64, "set": pl.String, "trial": pl.Int64, "item": pl.UInt64}
+_COLUMNS |= {"value": pl.Float64, "error": pl.Float64, "diverged": pl.Boolean, "censored": pl.Boolean}
 
 
-def test_contrasts(questions: Questions, pieces: Pieces, cells: pl.DataFrame) -> pl.DataFrame:
-    """One row for each contrast and cell. p values are corrected over all of them."""
+def test_contrasts(questions: Questions, read: Read, cells: pl.DataFrame, families: Sequence[str]) -> pl.DataFrame:
+    """One row for each contrast and case. p values are corrected over all rows that agree in `families`.
+
+    `.contrast` numbers the contrasts, and `.rows` lists the places of the cells behind a row.
+    """
     if not questions.contrasts:
         return pl.DataFrame()
-    table = pl.concat(
-        [_test(each, pieces, cells, questions.alpha) for each in questions.contrasts], how="diagonal_relaxed"
-    )
-    table = table.with_columns(p_corrected=corrected(table["p"], questions.correction))
-    significant = (pl.col("p_corrected") < questions.alpha).fill_null(False)
-    direction = pl.when(pl.col("difference") < 0).then(pl.lit("lower")).otherwise(pl.lit("higher"))
-    result = pl.when(significant).then(direction).otherwise(pl.lit("not significant"))
-    table = table.with_columns(result=pl.when(pl.col("p").is_null()).then(pl.lit("untested")).otherwise(result))
-    table = table.with_columns(
-        supported=significant & ((pl.col("expect") == "different") | (pl.col("expect") == direction))
-    )
-    front = ["contrast", *(name for name in [*cells.columns, "set"] if name in table.columns), "phase", "measure"]
-    return table.select(*front, pl.exclude(*front, "note"), "note")
+    tables = []
+    for number, contrast in enumerate(questions.contrasts):
+        table = _test(contrast, questions, read, cells)
+        named = {"contrast": contrast.title, "phase": contrast.phase, "measure": contrast.measure}
+        named |= {"expect": contrast.expect, ".contrast": number}  # type: ignore[dict-item]
+        tables.append(table.with_columns(pl.lit(value).alias(name) for name, value in named.items()))
+    table = pl.concat(tables, how="diagonal_relaxed")
+    table = judged(table, questions, [f".label {name}" for name in families])
+    labels = [
+        pl.col(f".label {name}").alias(f"{name} (factor)" if name in CONTRAST_COLUMNS else name)
+        for name in labels_of(cells)
+        if f".label {name}" in table.columns
+    ]
+    own = [name for name in CONTRAST_COLUMNS[1:] if name in table.columns]
+    return table.select("contrast", *labels, *own, ".contrast", ".rows")
 
 
-def _test(contrast: Contrast, pieces: Pieces, cells: pl.DataFrame, alpha: float) -> pl.DataFrame:
-    values = pl.concat(_values(contrast, pieces))
-    by, test = measures.labels(values), contrast.test or "paired"
-    if contrast.conditions:
-        by = [*by[1:], *(["set"] if "set" in values.columns else [])]
-        sides = [cells.filter(condition=name).select(".seed", ".subjects") for name in contrast.conditions]
-        test = contrast.test or ("paired" if sides[0].equals(sides[1]) else "welch")
-        first, second = contrast.conditions
-        pairs = measures.side_by_side(values, "condition", first, second, contrast.measure, [*by, "subject"])
-        values = values.filter(pl.col("condition").is_in(contrast.conditions))
+def _test(contrast: Contrast, questions: Questions, read: Read, cells: pl.DataFrame) -> pl.DataFrame:
+    terms = cases.terms_of(contrast, cells)
+    designs = cases.designs(contrast, terms)
+    networks = terms.group_by("case").agg(pl.col(".subjects").sum(), pl.col("row").alias(".rows")).sort("case")
+    batches = networks.select("case", batch=pl.col(".subjects").cum_sum() // _BATCH)
+    terms = terms.join(batches, "case").join(designs.select("case", "test"), "case")
+    over_subjects = contrast.measure == "trials" or (contrast.over or questions.over) == "subjects"
+    tested = []
+    for (_, test), batch in terms.group_by("batch", "test"):
+        rows = _scores(contrast, read, batch)
+        table = _cases(contrast, rows, batch, str(test), over_subjects, questions.alpha)
+        if contrast.conditions:
+            table = table.join(_trials_heard(contrast, read, batch, cells), "case", how="left")
+        tested.append(table)
+    labels = cells.select(pl.col(name).alias(f".label {name}") for name in cases.case_labels(contrast, cells))
+    table = designs.join(pl.concat(tested, how="diagonal_relaxed").drop("test"), "case", how="left")
+    table = table.join(networks.drop(".subjects"), "case").sort("case", "order", maintain_order=True)
+    if labels.width:
+        table = table.hstack(labels[table["case"]])
+    if contrast.sets or contrast.measure == "trials":
+        table = table.drop("set")
+    if contrast.measure != "trials":
+        table = table.drop("censored")
+    return table.with_columns(over=pl.lit("subjects" if over_subjects else "subjects and items"))
+
+
+def _scores(contrast: Contrast, read: Read, terms: pl.DataFrame) -> pl.DataFrame:
+    """The rows that effects.py takes."""
+    if contrast.measure == "trials":
+        rows = _trials_to_criterion(contrast, read, terms["row"])
     else:
-        pairs = values
-    flags = pl.col("diverged", *(["censored"] if contrast.measure == "trials" else [])).sum()
-    counts = values.group_by(by).agg(flags) if by else values.select(flags)
-    table = compare(pairs, by, test, alpha)
-    table = table.join(counts, by, maintain_order="left") if by else table.hstack(counts)
-    names = {
-        "contrast": contrast.title,
-        "phase": contrast.phase,
-        "measure": contrast.measure,
-        "expect": contrast.expect,
-    }
-    return table.with_columns(**{name: pl.lit(value) for name, value in names.items()})
+        rows = _item_scores(contrast, read, terms["row"])
+    rows = rows.with_row_index("order").join(terms.select("row", "case", "side"), "row", maintain_order="left")
+    if contrast.sets:
+        return rows.with_columns(second=pl.col("set") == contrast.sets[1], set=pl.lit(""))
+    return rows.with_columns(second=False)
 
 
-def _values(contrast: Contrast, pieces: Pieces) -> Iterable[pl.DataFrame]:
-    """One row a subject (and set, between conditions), from whichever table has the contrast's phase."""
-    for name in ("training",) if contrast.measure == "trials" else ("trials", "curves"):
-        for piece in pieces(name):
-            rows = piece.filter(phase=contrast.phase)
-            if name == "training":
-                fine = ~pl.col("diverged")
-                yield rows.with_columns(pl.when(fine).then("trials"), censored=~pl.col("reached") & fine)
-            elif name == "trials":
-                yield _reduced(contrast, rows)
-            elif len(rows):
-                yield _reduced(contrast, measures.last_checkpoint(rows))
+def _item_scores(contrast: Contrast, read: Read, places: pl.Series) -> pl.DataFrame:
+    """From a test, or from the last checkpoint of a monitored phase."""
+    value = "error" if contrast.measure in ("choice", "discrimination") else contrast.measure
+    wanted = contrast.sets or ([contrast.set] if contrast.set else None)
+    found = [pl.DataFrame(schema=_COLUMNS)]
+    for table in ("trials", "endpoints", "curves"):  # format 1 has no endpoints, so there a set counts as one item
+        for piece in read(table, places) if len(places) else ():
+            rows = piece.filter(pl.col("set").is_in(wanted) if wanted else True, phase=contrast.phase)
+            if table == "curves":
+                rows = measures.last_checkpoint(rows).with_columns(trial=1, item=pl.col("set"))
+            rows = rows.with_columns(pl.col("item").hash(), value=value, censored=False)
+            found.append(rows.select(list(_COLUMNS)).cast(pl.Schema(_COLUMNS)))
+            places = places.filter(~places.is_in(rows["row"].unique().implode()))
+    return pl.concat(found)
 
 
-def _reduced(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
-    if not contrast.sets:
-        return measures.by_subject(rows.filter(set=contrast.set) if contrast.set else rows)
-    first, second = contrast.sets
-    if contrast.measure == "choice":
-        return (
-            measures.forced_choice(rows, first, second, contrast.pairs)
-            .rename({"choice": "first"})
-            .with_columns(second=0.5)
-        )
-    if contrast.measure == "discrimination":
-        return measures.discrimination(rows, first, second).rename({"discrimination": "first"}).with_columns(second=0.0)
-    return measures.side_by_side(rows, "set", first, second, contrast.measure, [*measures.labels(rows), "subject"])
+def _trials_to_criterion(contrast: Contrast, read: Read, places: pl.Series) -> pl.DataFrame:
+    """Errors, from any scored phase, only serve to tell whether the subjects are copies of one another."""
+    fine = ~pl.col("diverged")
+    rows = pl.concat(read("training", places)).filter(phase=contrast.phase)
+    errors = pl.concat(
+        piece.group_by("row", "subject").agg(pl.col("error").mean())
+        for table in ("trials", "curves")
+        for piece in read(table, places)
+    )
+    rows = rows.join(errors.group_by("row", "subject").mean(), ["row", "subject"], how="left")
+    rows = rows.with_columns(value=pl.when(fine).then("trials"), censored=~pl.col("reached") & fine)
+    return rows.with_columns(set=pl.lit(""), trial=1, item=0).select(list(_COLUMNS)).cast(pl.Schema(_COLUMNS))
+
+
+def _cases(
+    contrast: Contrast, rows: pl.DataFrame, terms: pl.DataFrame, test: str, over_subjects: bool, alpha: float
+) -> pl.DataFrame:
+    """The tests of some cases, with what verdicts.py needs to know of them."""
+    in_cells = effects.by_subject(contrast, rows)
+    sides = _sides(contrast, in_cells, terms)
+    if contrast.conditions:
+        values = {name: pl.col("value").filter(pl.col("side") == side).first() for side, name in enumerate(_BOTH)}
+    else:
+        values = {"first": pl.col("a").first(), "second": pl.col("b").first()}
+    subjects = sides.group_by(*CASE, "subject").agg(pl.col("size").mean(), **values).sort(*CASE, "subject")
+    table = compare(subjects, CASE, test, alpha).join(_facts(contrast, in_cells, rows), CASE)
+    constant = pl.col("t").is_null() & (pl.col("difference") != 0)
+    table = table.with_columns(copies=pl.col("copies") & constant)
+    table = table.with_columns(pl.when(~pl.col("copies")).then(pl.col("p", "low", "high")))
+    table = table.with_columns(p_subjects="p")
+    if contrast.measure == "trials":
+        return table
+    used = sides.drop_nulls("value")
+    if test == "paired":
+        used = used.join(subjects.drop_nulls(_BOTH), [*CASE, "subject"], how="semi")
+    table = table.join(item_variances(_cohort_shares(contrast, rows, used, test)), CASE, how="left")
+    over_both = over_items(table, contrast.measure in ("choice", "correct"), alpha)
+    return table.with_columns(over_both["p_items"]) if over_subjects else over_both
+
+
+_BOTH = ["first", "second"]
+
+
+def _sides(contrast: Contrast, in_cells: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
+    """Each subject's means over the cells that a side pools. A subject who lacks one of them has no `value`."""
+    wanted = terms.group_by("case", "side").agg(cells=pl.len())
+    differs = contrast.sets and contrast.measure not in ("choice", "discrimination")
+    table = in_cells.with_columns(value=pl.col("a") - pl.col("b") if differs else pl.col("a"))
+    table = (
+        table.sort(SUBJECT)
+        .group_by(*CASE, "side", "subject", maintain_order=True)
+        .agg(pl.col("a", "b", "value", "size").mean(), found=pl.col("value").count())
+    )
+    complete = pl.col("found") == pl.col("cells")
+    return table.join(wanted, ["case", "side"]).with_columns(pl.when(complete).then(pl.col("a", "b", "value")))
+
+
+def _facts(contrast: Contrast, in_cells: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """Counts of lost subjects, whether each cell's subjects are `copies`, and how far the sets' errors differ."""
+    errors = pl.col("error_a", "error_b")
+    cells = in_cells.group_by(*CASE, "row").agg(
+        pl.col("diverged", "censored").sum(),
+        copies=pl.all_horizontal((errors.max() - errors.min() <= ROUNDING * errors.max()).fill_null(True)),
+        gap=measures.discrimination_index(pl.col("error_a").mean(), pl.col("error_b").mean()),
+    )
+    chosen = contrast.measure == "choice" and not contrast.conditions
+    facts = cells.group_by(CASE).agg(
+        pl.col("diverged", "censored").sum(),
+        pl.col("copies").all(),
+        gap_in_error=pl.col("gap").mean().abs() if chosen else pl.lit(None, pl.Float64),
+    )
+    return facts.join(rows.group_by(CASE).agg(pl.col("order").min()), CASE)
+
+
+def _cohort_shares(contrast: Contrast, rows: pl.DataFrame, used: pl.DataFrame, test: str) -> pl.DataFrame:
+    """Each item's share in each subject, weighted as that subject is in the difference between the sides."""
+    keys = [*CASE, "side", "subject"]
+    used = used.select(*keys, "cells", n=pl.len().over(*CASE, "side").cast(pl.Float64))
+    rows = rows.join(used, keys, how="semi", maintain_order="left")
+    shares = effects.item_shares(contrast, rows).join(used, keys, maintain_order="left")
+    sign = 1 - 2 * pl.col("side")
+    return shares.with_columns(
+        share=pl.col("share") * sign / pl.col("cells") / pl.col("n"),
+        group=pl.lit(0) if test == "paired" else pl.col("side"),
+    )
+
+
+def _trials_heard(contrast: Contrast, read: Read, terms: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    """For each case, the mean number of training trials behind each side."""
+    training = pl.concat(piece.select("row", "phase", "trials") for piece in read("training", terms["row"]))
+    phases = training.group_by("row", "phase").agg(pl.col("trials").mean())
+    behind = cases.phases_behind(contrast.phase or "", terms, cells).join(phases, ["row", "phase"])
+    heard = terms.join(behind.group_by("row").agg(pl.col("trials").sum()), "row", how="left")
+    trials = pl.col("trials").fill_null(0)
+    return heard.group_by("case").agg(
+        heard_first=trials.filter(pl.col("side") == 0).mean(), heard_second=trials.filter(pl.col("side") == 1).mean()
+    )

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
-from aglab.stimuli.tokens import Item
+from aglab.stimuli.tokens import Item, Stream
 
 Cue = Callable[[Item], float]
-_STREAM = 32  # a longer training item is compared with a test item window by window
 
 
 def _grams(item: Item, size: int) -> list[Item]:
@@ -54,12 +53,18 @@ class Exposure:
         if length not in self._windows:
             windows = self._windows[length] = Counter[Item]()
             for item, weight in self.items.items():
-                for window in _grams(item, length) if len(item) > max(_STREAM, length) else [item]:
+                for window in _grams(item, length) if isinstance(item, Stream) and len(item) > length else [item]:
                     windows[window] += weight  # type: ignore[assignment]
         return self._windows[length]
 
     def transitions(self, item: Item) -> list[float]:
         return [self.grams[pair] / (self.followed[pair[:1]] or 1) for pair in _grams(item, 2)]
+
+    def distance(self, item: Item) -> float:
+        """The fewest edits that turn the item into something heard."""
+        nearest = extractOne(item, self.comparable(len(item)).keys(), scorer=Levenshtein.distance)
+        assert nearest
+        return nearest[1]
 
     def share_alike(self, view: Callable[[Item], tuple]) -> Cue:
         """The share of training that looks, through `view`, as the item does."""
@@ -87,10 +92,7 @@ class Exposure:
         yield "chunk novelty", lambda item: _mean([not grams[chunk] for chunk in _chunks(item)])
         yield "mean transition probability", lambda item: _mean(self.transitions(item))
         yield "least transition probability", lambda item: min(self.transitions(item), default=0.0)
-        yield (
-            "edit distance to training",
-            lambda item: extractOne(item, self.comparable(len(item)).keys(), scorer=Levenshtein.distance)[1],
-        )
+        yield "edit distance to training", self.distance
         yield "repetition pattern", self.share_alike(_shape)
         if features:
             heard = np.array([features[token] for token in features if grams[token,]])

@@ -6,17 +6,13 @@ import polars as pl
 
 from aglab.analysis.measures import discrimination
 from aglab.analysis.statistics import compare
-from aglab.questions import Effect, Finding
-
-SMALLEST = 0.01  # in the discrimination index: a noiseless cohort makes anything significant
+from aglab.questions import FLOOR, Effect, Finding
 
 
 @dataclass(frozen=True)
 class Match:
     matches: bool
     text: str
-    effect: float | None
-    exceeds: float | None
     diverged: int
 
 
@@ -32,21 +28,21 @@ def effect_by_subject(trials: pl.DataFrame, effect: Effect) -> pl.DataFrame:
 
 
 def judge(finding: Finding, trials: pl.DataFrame) -> Match:
-    """An effect is present if its 95% interval lies above zero and its mean is at least SMALLEST. So is a
+    """An effect is present if its 95% interval lies above zero and its mean is at least the floor. So is a
     difference between two effects, which is what a human null is scored as."""
     own = effect_by_subject(trials, finding.effect).rename({"value": "first"})
     alone = compare(own.with_columns(second=0.0)).row(0, named=True)
     if finding.exceeds is None:
-        return Match(_present(alone), _text(alone), alone["first"], None, int(own["diverged"].sum()))
+        return Match(_present(alone), _text(alone), int(own["diverged"].sum()))
     both = own.join(effect_by_subject(trials, finding.exceeds).rename({"value": "second"}), "subject")
     gap = compare(both).row(0, named=True)
     text = f"{gap['first']:.3f} against {gap['second']:.3f}; difference {_text(gap)}" if gap["n_first"] else _text(gap)
     diverged = int((both["diverged"] | both["diverged_right"]).sum())
-    return Match(_present(gap) and _present(alone), text, gap["first"], gap["second"], diverged)
+    return Match(_present(gap) and _present(alone), text, diverged)
 
 
 def _present(row: dict) -> bool:
-    return row["low"] is not None and row["low"] > 0 and row["difference"] >= SMALLEST
+    return row["low"] is not None and row["low"] > 0 and row["difference"] >= FLOOR
 
 
 def _text(row: dict) -> str:

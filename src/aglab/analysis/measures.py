@@ -5,6 +5,8 @@ from typing import get_args
 
 import polars as pl
 
+from aglab.analysis.statistics import ROUNDING
+from aglab.errors import InputError, unknown
 from aglab.settings import Measure
 
 MEASURES: tuple[str, ...] = get_args(Measure)
@@ -37,27 +39,62 @@ def side_by_side(
     )
 
 
+def discrimination_index(familiar: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """(other - familiar) / (other + familiar): 0 is no discrimination, and 1 the most."""
+    gap = other - familiar
+    return pl.when(gap.abs() <= ROUNDING * (other + familiar)).then(0.0).otherwise(gap / (other + familiar))
+
+
+def wins(familiar: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """1 if the first error is the lower, 0 if the second is, and a half if they differ by rounding at most."""
+    return (discrimination_index(familiar, other).sign() + 1) / 2
+
+
+def wins_against_all(is_other: pl.Expr, subject: Sequence[str]) -> pl.Expr:
+    """For each item: the share of its pairs with the opposite set that the familiar set wins.
+
+    By ranks, since the pairs may be very many. The errors are cut to five digits, so that rounding makes a tie.
+    """
+    error = pl.col("error").round_sig_figs(5)
+    opposite_and_lower = error.rank().over(subject) - error.rank().over(*subject, is_other)
+    share = opposite_and_lower / (pl.len().over(subject) - pl.len().over(*subject, is_other))
+    return pl.when(is_other).then(share).otherwise(1 - share).fill_nan(None)
+
+
 def discrimination(trials: pl.DataFrame, familiar: str, other: str) -> pl.DataFrame:
-    """(other - familiar) / (other + familiar) on mean errors: 0 is no discrimination, and 1 the most."""
+    """For each subject, (other - familiar) / (other + familiar) on mean errors: 0 is none, and 1 the most."""
+    _check_sets(trials, familiar, other)
     both = side_by_side(trials, "set", familiar, other, "error", [*labels(trials), "subject", "phase"])
-    a, b = pl.col("first"), pl.col("second")
-    return both.with_columns(discrimination=pl.when(a == b).then(0.0).otherwise((b - a) / (b + a))).drop(
-        "first", "second"
-    )
+    index = discrimination_index(pl.col("first"), pl.col("second"))
+    return both.with_columns(discrimination=index).drop("first", "second")
 
 
 def forced_choice(trials: pl.DataFrame, familiar: str, other: str, pairs: str = "in-order") -> pl.DataFrame:
-    """The share of pairs in which the item of `familiar` has the lower error. A tie counts as half."""
+    """For each subject, the share of pairs in which the item of `familiar` has the lower error. A tie counts half."""
+    _check_sets(trials, familiar, other)
     keys = [*labels(trials), "subject", "phase"]
-    if pairs == "in-order":
-        both = side_by_side(trials, "set", familiar, other, "error", [*keys, "trial"])
-        choice = (((pl.col("second") - pl.col("first")).sign() + 1) / 2).mean()
-    else:  # by ranks, since the pairs themselves may be very many
-        both, others = trials.filter(pl.col("set").is_in([familiar, other])), pl.col("set") == other
-        n = others.sum().cast(pl.Float64)
-        wins = pl.col("error").rank().filter(others).sum() - n * (n + 1) / 2
-        choice = pl.when(~pl.col("diverged").any()).then(wins / n / (pl.len() - n)).fill_nan(None)
-    return both.group_by(keys, maintain_order=True).agg(pl.col("diverged").any(), choice=choice)
+    rows = trials.filter(pl.col("set").is_in([familiar, other]))
+    is_other = pl.col("set") == other
+    if pairs == "all":
+        rows = rows.with_columns(choice=wins_against_all(is_other, keys))
+    elif pairs == "in-order":
+        sizes = rows.group_by(keys).agg(
+            (is_other.sum() - (~is_other).sum().cast(pl.Int64)).abs().alias(".gap"), pl.len().alias(".all")
+        )
+        if len(sizes.filter(pl.col(".gap") > 0, pl.col(".gap") < pl.col(".all"))):
+            raise InputError(f'{familiar} and {other} differ in size and cannot be paired. Pass pairs="all".')
+        rows = side_by_side(rows, "set", familiar, other, "error", [*keys, "trial"])
+        rows = rows.with_columns(choice=wins(pl.col("first"), pl.col("second")))
+    else:
+        raise unknown("way to pair", pairs, ["in-order", "all"])
+    return rows.group_by(keys, maintain_order=True).agg(pl.col("diverged").any(), pl.col("choice").mean())
+
+
+def _check_sets(trials: pl.DataFrame, *names: str) -> None:
+    known = trials["set"].unique(maintain_order=True).to_list()
+    for name in names:
+        if known and name not in known:
+            raise unknown("set", name, known)
 
 
 def trials_to_criterion(curves: pl.DataFrame, level: float, measure: str = "activation") -> pl.DataFrame:

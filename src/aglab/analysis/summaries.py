@@ -20,21 +20,21 @@ def summarize(pieces: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
             for moment in (
                 pl.col(name).mean(),
                 pl.col(name).var(ddof=0).alias(f"{name}_ci"),
-                pl.col(name).count().alias(f"{name}_n"),
+                pl.col(name).count().alias(f".{name} n"),
             )
         ]
         subjects = measures.by_subject(piece, *keys).group_by(groups, maintain_order=True)
         partial.append(subjects.agg(pl.len().alias("subjects"), pl.col("diverged").sum(), *moments))
     merged = []
     for name in measures.MEASURES:
-        n, mean, variance = pl.col(f"{name}_n"), pl.col(name), pl.col(f"{name}_ci")
+        n, mean, variance = pl.col(f".{name} n"), pl.col(name), pl.col(f"{name}_ci")
         whole = (n * mean).sum() / n.sum()
         squared_error = (n * (variance + (mean - whole) ** 2)).sum() / n.sum() / (n.sum().cast(pl.Float64) - 1)
         merged += [whole.fill_nan(None).alias(name), squared_error.sqrt().fill_nan(None).alias(f"{name}_ci"), n.sum()]
     table = pl.concat(partial).group_by(groups, maintain_order=True).agg(pl.col("subjects", "diverged").sum(), *merged)
     for name in measures.MEASURES:
-        factor = pl.Series(critical(table[f"{name}_n"].to_numpy() - 1.0), nan_to_null=True)
-        table = table.with_columns(pl.col(f"{name}_ci") * factor).drop(f"{name}_n")
+        factor = pl.Series(critical(table[f".{name} n"].to_numpy() - 1.0), nan_to_null=True)
+        table = table.with_columns(pl.col(f"{name}_ci") * factor).drop(f".{name} n")
         if name not in ("error", "correct") and table[name].null_count() == len(table):
             table = table.drop(name, f"{name}_ci")
     return table

@@ -7,17 +7,17 @@ the locale's character set.
 import csv
 import functools
 import unicodedata
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 from aglab import limits
-from aglab.encodings.codebook import Codebook, from_table
+from aglab.encodings.codebook import Codebook, Vocabulary, from_table
 from aglab.errors import InputError, at_most
 
 _VALUES = {"+": 1.0, "-": -1.0, "0": 0.0}
 _KEYBOARD = str.maketrans({"g": "ɡ", ":": "ː"})
 _SPARE = [c + v for c in "pbtdkɡfvszʃʒmnŋlrwjh" for v in "ieɛæaɑɔouɪʊə"]
+_SPARE_LENGTH = 2  # phonemes
 
 
 @functools.cache
@@ -45,15 +45,24 @@ def segments(token: str) -> list[str]:
     return found
 
 
-def codebook(named: Sequence[str], silent: Sequence[str]) -> Codebook:
-    """One slot for each phoneme, from the left; unused slots are zero."""
+def codebook(vocabulary: Vocabulary) -> Codebook:
+    """One slot for each phoneme, from the left; unused slots are zero.
+
+    The longest trained token decides how many slots have units. A longer one's last phonemes have none.
+    """
     names, table = _table()
-    slots = max((len(segments(token)) for token in named if token not in silent), default=2)
-    at_most(slots * len(names), limits.FEATURES, "features", "Split the items into shorter tokens.")
+    lengths = {token: len(segments(token)) for token in vocabulary.named if token not in vocabulary.silent}
+    longest = max(lengths.values(), default=_SPARE_LENGTH)
+    at_most(longest * len(names), limits.FEATURES, "features", "Split the items into shorter tokens.")
+    trained = [role for role in vocabulary.trained or () if role not in vocabulary.silent]
+    slots = max((lengths.get(role, _SPARE_LENGTH) for role in trained), default=_SPARE_LENGTH)
+    if vocabulary.trained is None:
+        slots = longest
 
     def vector(token: str) -> list[float]:
-        values = [] if token in silent else [value for phoneme in segments(token) for value in table[phoneme]]
-        return values + [0.0] * (slots * len(names) - len(values))
+        phonemes = [] if token in vocabulary.silent else segments(token)
+        values = [value for phoneme in phonemes for value in table[phoneme]]
+        return values + [0.0] * (max(slots, longest) * len(names) - len(values))
 
     units = [f"phoneme {slot}: {name}" for slot in range(1, slots + 1) for name in names]
-    return from_table(named, vector, _SPARE if slots > 1 else [], units)
+    return from_table(vocabulary.named, vector, _SPARE if longest >= _SPARE_LENGTH else [], units)

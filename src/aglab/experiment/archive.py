@@ -5,9 +5,11 @@ import json
 import zipfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from aglab.errors import InputError
 from aglab.experiment.procedure import Procedure
@@ -15,10 +17,12 @@ from aglab.experiment.simulation import Simulation
 from aglab.experiment.training import State, copied
 from aglab.learners import registry
 from aglab.learners.base import Learner
+from aglab.learners.lessons import Weights
 from aglab.outputs import FORMAT, check_format, writing
 from aglab.version import __version__
 
 _FLAGS = ("seen", "current", "diverged")
+_DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, pl.exceptions.PolarsError)
 
 
 def save(simulation: Simulation, path: Path) -> None:
@@ -52,30 +56,54 @@ def load(path: Path, own: type[Learner] | None) -> Simulation:
         with zipfile.ZipFile(path) as file:
             contents = json.loads(file.read("cohort.json"))
             check_format(contents["format"], path)
-            settings = dict(contents["learner"])
-            if (kind := settings.pop("kind")) not in registry.KINDS and own is None:
-                raise InputError(f"{path} holds a cohort of {kind}. Pass that class as learner=.")
-            learner = (own or registry.find(kind)).parse(settings)
-            defaults = contents["defaults"].items()  # as they were, should a later release change one
-            learner = learner.model_copy(update={k: v for k, v in defaults if learner.model_dump(mode="json")[k] != v})
-            simulation = Simulation(Procedure.parse(contents["procedure"]), learner, range(1, contents["subjects"] + 1))
-            expected = simulation.state.weights
+            procedure = contents["procedure"]
+            if contents["format"] == 1:
+                procedure = _procedure_from_format_1(procedure)
+            subjects = range(1, contents["subjects"] + 1)
+            simulation = Simulation(Procedure.parse(procedure), _learner(contents, own, path), subjects)
+            fresh = simulation.state.weights
             simulation.states, simulation.done = {}, contents["done"]
             for number, (phase, names) in enumerate(contents["states"].items()):
-                members = [*(f"weights/{name}" for name in names), *_FLAGS]
-                *arrays, seen, current, diverged = (
-                    np.load(io.BytesIO(file.read(f"states/{number}/{m}.npy"))) for m in members
-                )
-                weights = dict(zip(names, arrays))
-                for name, fresh in expected.items():  # the kernels trust these shapes
-                    if fresh.size and (weights[name].shape, weights[name].dtype) != (fresh.shape, fresh.dtype):
-                        raise ValueError(f"the weights '{name}' do not fit the learner")
-                simulation.states[phase] = State(copied(weights), seen, current, diverged)
+                simulation.states[phase] = _state(file, f"states/{number}", names, fresh, contents["format"])
             for table, rows in simulation.rows.items():
+                if table == "endpoints" and contents["format"] == 1:
+                    continue
                 if len(frame := pl.read_parquet(file.read(f"tables/{table}.parquet"))):
                     rows.append({column.name: np.array(column.to_numpy()) for column in frame})
             return simulation
     except InputError:
         raise
-    except (OSError, zipfile.BadZipFile, zlib.error, LookupError, ValueError, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
         raise InputError(f"cannot read the cohort {path}: {error}. Check the path, or save it again.") from None
+
+
+def _learner(contents: dict[str, Any], own: type[Learner] | None, path: Path) -> Learner:
+    settings = dict(contents["learner"])
+    if (kind := settings.pop("kind")) not in registry.KINDS and own is None:
+        raise InputError(f"{path} holds a cohort of {kind}. Pass that class as learner=.")
+    learner = (own or registry.find(kind)).parse(settings)
+    now = learner.model_dump(mode="json")
+    then = {key: value for key, value in contents["defaults"].items() if now[key] != value}
+    return learner.model_copy(update=then)  # the defaults as they were, should a later release change one
+
+
+def _state(file: zipfile.ZipFile, folder: str, names: list[str], fresh: Weights, format: int) -> State:
+    def array(name: str) -> NDArray:
+        return np.load(io.BytesIO(file.read(f"{folder}/{name}.npy")))
+
+    weights = {name: array(f"weights/{name}") for name in names}
+    if format == 1 and "updates" in weights and "updates" not in fresh:  # Adam had one count for all groups
+        count = weights.pop("updates")
+        weights |= {name: count for name in fresh if name.endswith(".updates")}
+    for name, expected in fresh.items():  # the kernels trust these shapes
+        if expected.size and (weights[name].shape, weights[name].dtype) != (expected.shape, expected.dtype):
+            raise ValueError(f"the weights '{name}' do not fit the learner")
+    return State(copied(weights), *map(array, _FLAGS))
+
+
+def _procedure_from_format_1(table: dict[str, Any]) -> dict[str, Any]:
+    """The defaults of that format, spelled out."""
+    table = {"start_marker": False, "vocabulary": "named", **table}
+    if table.get("encoding", {}).get("kind") in ("plunkett-marchman", "ipa", "table"):
+        table["encoding"] = table["encoding"] | {"start_unit": False}
+    return table

@@ -18,6 +18,7 @@ from aglab.experiment.procedure import Cell, Procedure, digest, read_procedure
 from aglab.experiment.reading import extended, plain, read_table
 from aglab.learners import registry
 from aglab.learners.base import Learner
+from aglab.paths import user_path
 from aglab.questions import Questions
 
 KEYS = ("subjects", *SETTABLE, "conditions", "sweep", "alternatives", *Questions.model_fields, "extends")
@@ -35,11 +36,13 @@ class Experiment:
         self.inputs: set[Path] = set()
         self.files: dict[str, str] = {}  # a digest of what was read from each file so far
         self.readings: list[dict[str, Any]] | None = None  # combinations of alternatives to run; default: none
+        self._classes: dict[str, type[Learner]] = {}
+        self._code: dict[type[Learner], dict[str, str]] = {}
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
-        experiment = cls(**read_table(Path(path)))
-        experiment.name, experiment.folder = str(path), Path(path).resolve().parent
+        experiment = cls(**read_table(user_path(path)))
+        experiment.name, experiment.folder = str(path), user_path(path).resolve().parent
         return experiment
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -118,8 +121,18 @@ class Experiment:
         if type(subjects) is not int or not 1 <= subjects <= limits.SUBJECTS:
             raise InputError(f"subjects: found {subjects!r}, expected a whole number from 1 to {limits.SUBJECTS:,}.")
         with within("learner"):
-            learner = registry.build(table.pop("learner", {}), self.folder)
-        return Cell(labels, self._procedure(json.dumps(table)), learner, subjects)
+            learner = registry.build(table.pop("learner", {}), self._find)
+        if type(learner) not in self._code:
+            self._code[type(learner)] = registry.code_digests(type(learner))
+        return Cell(labels, self._procedure(json.dumps(table)), learner, subjects, self._code[type(learner)])
+
+    def _find(self, kind: str) -> type[Learner]:
+        """A name is looked up once, so that an edit during a run cannot change its meaning."""
+        if type(kind) is not str:  # it holds its class
+            return registry.find(kind)
+        if kind not in self._classes:
+            self._classes[kind] = registry.find(kind, self.folder)
+        return self._classes[kind]
 
     @cached_property
     def _procedure(self) -> Callable[[str], Procedure]:
@@ -132,8 +145,9 @@ class Experiment:
         pairs = [(given, procedure.table["stimuli"][name]) for name, given in table["stimuli"].items()]
         for given, read in [*pairs, (table.get("encoding"), procedure.table.get("encoding"))]:
             if isinstance(given, dict) and "file" in given:
-                self.inputs.add((self.folder / given["file"]).resolve())
-                self.files[f"the contents of {given['file']} ({digest(given)[:4]})"] = digest(read)
+                self.inputs.add((self.folder / user_path(given["file"])).resolve())
+                contents = {key: value for key, value in (read or {}).items() if key != "unbroken"}
+                self.files[f"the contents of {given['file']} ({digest(given)[:4]})"] = digest(contents)
         return procedure
 
     def __repr__(self) -> str:

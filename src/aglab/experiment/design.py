@@ -1,7 +1,7 @@
 """A procedure made concrete: its stimuli, vocabulary and codes, checked against one another."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -10,13 +10,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from aglab import limits
+from aglab.encodings.codebook import Vocabulary
 from aglab.errors import InputError, at_most, unknown, within
 from aglab.experiment.phases import Phase, names
 from aglab.experiment.procedure import Procedure
 from aglab.kernels import memory
 from aglab.learners.base import Learner
 from aglab.learners.lessons import Task
-from aglab.stimuli.sets import ItemList, Stimuli
+from aglab.stimuli.lists import ItemList
+from aglab.stimuli.sets import Stimuli
 from aglab.stimuli.tokens import END, SPLIT_HINT, START
 
 
@@ -30,37 +32,81 @@ class Design:
     """What all subjects of a procedure share.
 
     Symbols are numbered as the named tokens, then the placeholders of novel classes. Tokens are numbered as
-    the named ones, then the spare ones that fill placeholders and feed novelty.
+    the named ones, then the spare ones that fill placeholders and feed novelty. The codebook says which of the
+    learner's rows stands for each.
     """
 
     def __init__(self, procedure: Procedure) -> None:
         self.procedure = procedure
         self.stimuli = stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case)
         markers = [START] * procedure.start_marker + [END] * procedure.end_marker
-        self.named = sorted({*stimuli.tokens, *markers})
+        with within("vocabulary"):
+            listed = procedure.vocabulary if isinstance(procedure.vocabulary, list) else []
+            self._declared = [stimuli.spell(token) for token in listed]
+        self.named = sorted({*stimuli.tokens, *markers, *self._declared})
         self.symbols = {symbol: number for number, symbol in enumerate([*self.named, *stimuli.placeholders])}
         self.classes = {name: [self.symbols[each] for each in members] for name, members in stimuli.classes.items()}
         self._sets = lru_cache(maxsize=64)(self._build_sets)
         self.renewed: dict[str, list[str]] = {}  # for each novelty phase, its classes
-        self.spare: dict[str, slice] = {}  # and which of a subject's shuffled spare tokens it may use
-        spare, recycling = len(stimuli.placeholders), []
         for phase in procedure.phases:
             with within(f"phases.{phase.name}"):
                 self._check(phase)
-                if novelty := phase.novelty:
+                if phase.novelty:
                     self.renewed[phase.name] = self._renewed(phase)
-                    if novelty.recycle:
-                        recycling.append(phase.name)
-                    else:
-                        wanted = (novelty.iterations - 1) * novelty.replace * len(self.renewed[phase.name])
-                        self.spare[phase.name], spare = slice(spare, spare + wanted), spare + wanted
-        self.spare |= dict.fromkeys(recycling, slice(spare, None))  # they share what is left
-        spare += _RECYCLED * bool(recycling)
+        novel, self.spare = self._novel_roles()
+        trained = None if procedure.vocabulary == "named" else self._built_for(novel, markers)
         pauses = [settings.pause for settings in procedure.stimuli.values() if settings.pause]
+        fold = procedure.case == "fold"
         with within("encoding"):
-            fold = procedure.case == "fold"
-            self.codebook = procedure.encoding.codebook(self.named, markers + pauses, spare, stimuli.classes, fold)
+            vocabulary = Vocabulary(self.named, novel, trained, markers + pauses, stimuli.classes, fold)
+            self.codebook = procedure.encoding.codebook(vocabulary)
         self._check_spare()
+
+    def _novel_roles(self) -> tuple[list[str], dict[str, slice]]:
+        """A name for the use of each spare token, and which of them each novelty phase may use."""
+        roles, used, recycling = list(self.stimuli.placeholders), {}, []
+        for phase in self.procedure.phases:
+            if phase.novelty and phase.novelty.recycle:
+                recycling.append(phase.name)
+            elif phase.novelty:
+                wanted = (phase.novelty.iterations - 1) * phase.novelty.replace * len(self.renewed[phase.name])
+                at_most(wanted, limits.ITEMS, "novel tokens", "Ask for less novelty, or set novelty.recycle = true.")
+                used[phase.name] = slice(len(roles), len(roles) + wanted)
+                roles += [f"\0in {phase.name} {rank}" for rank in range(wanted)]
+        used |= dict.fromkeys(recycling, slice(len(roles), None))  # they share what is left
+        if recycling:
+            roles += [f"\0recycled {rank}" for rank in range(_RECYCLED)]
+        return roles, used
+
+    def _built_for(self, novel: list[str], markers: list[str]) -> list[str]:
+        """The markers and declared tokens, then the tokens and roles of each phase that teaches."""
+        roles = sorted({*markers, *self._declared})
+        for phase in self.procedure.phases:
+            if phase.teaches:
+                roles += sorted(self._symbols_in(names(phase.train)))
+                roles += novel[self.spare[phase.name]] if phase.novelty else []
+        return list(dict.fromkeys(roles))
+
+    def _symbols_in(self, sets: Iterable[str]) -> set[str]:
+        return {symbol for name in sets for symbol in self.stimuli.tokens_in(name)}
+
+    def untrained_tokens(self) -> list[str]:
+        """The named tokens that are scored but never trained, unless the vocabulary declares them."""
+        phases = self.procedure.phases
+        trained = self._symbols_in(name for phase in phases if phase.teaches for name in names(phase.train))
+        scored = self._symbols_in(name for phase in phases for name in phase.scored_sets)
+        return sorted(scored - trained - {*self._declared, *self.stimuli.placeholders})
+
+    def check_streams(self, phases: Iterable[Phase]) -> None:
+        """Raise an InputError if a stream in these phases would ignore the weights of its words."""
+        used = [name for phase in phases for name in [*names(phase.train), *phase.scored_sets]]
+        for name in self.stimuli.behind(used):
+            words = self.procedure.stimuli[name].stream
+            if isinstance(words, str) and self.sets(1)[words].has_stated_weights:
+                raise InputError(
+                    f"stimuli.{name}: set '{words}' has weights, which have no effect in a stream. Remove them, and "
+                    "say how often each word occurs, as in times = [90, 10]."
+                )
 
     def sets(self, subject: int) -> dict[str, ItemList]:
         """A subject's sets, in symbols."""
@@ -91,7 +137,7 @@ class Design:
             phase.forbid("independent", "while reset = true")
         if phase.train and not phase.trials:
             at_most(self.list_length(phase), limits.ITEMS, "items in the list", "Use 'epochs' or 'trials'.")
-            for name in (name for name in names(phase.train) if self.sets(1)[name].weights):
+            for name in (name for name in names(phase.train) if self.sets(1)[name].has_stated_weights):
                 raise InputError(f"set '{name}' has weights, which a list ignores. Use 'trials', or 'sample' the set.")
         at_most(self.trials(phase), limits.TRIALS, "trials", "Train for less.")
 
@@ -133,14 +179,16 @@ class Design:
     def _tables(self) -> dict[str, Any]:
         """The parts of a Task that all subjects share."""
         book = self.codebook
-        size, inputs = len(book.tokens), len(book.units)
-        outputs = size if book.localist and not book.category_targets else inputs
+        size, inputs, outputs = book.size, len(book.units), book.outputs
         groups = memory.zeros(2, memory.padded(outputs))
         groups[0, : size if book.localist else outputs] = 1
         groups[1, :outputs] = 1 - groups[0, :outputs]
         own = np.arange(size, dtype=np.int32)
         if book.features is not None:
-            codes, runs = _padded(book.features), np.zeros((size, 1), np.int32)
+            codes, runs = memory.zeros(size, memory.padded(inputs)), np.zeros((size, 1), np.int32)
+            codes[:, :outputs] = book.features[:, :outputs]
+            if book.start is not None:
+                codes[book.start, outputs] = 1
         elif book.category is None:  # the identity matrix as windows on one row, in memory that grows with the size
             spike = np.zeros(size + memory.padded(size) - 1, np.float32)
             spike[size - 1] = 1

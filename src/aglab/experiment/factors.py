@@ -5,15 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from aglab.columns import check_factor_name
 from aglab.errors import InputError, unknown, within
 from aglab.experiment.overrides import flatten, nest
 from aglab.experiment.procedure import Procedure
 
 SETTABLE = (*Procedure.model_fields, "learner")
-COLUMNS = (
-    *("condition", "subject", "phase", "set", "item", "step", "trial", "trials", "position", "token", "cell"),
-    *("error", "predicted", "correct", "activation", "share", "class_activation", "diverged", "reached"),
-)
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,7 @@ def read_factors(table: Any) -> list[Factor]:
         if key in SETTABLE:
             factors += [_values(name, values) for name, values in flatten({key: value})]
         elif isinstance(value, Mapping) and value and all(isinstance(each, Mapping) for each in value.values()):
-            if key in COLUMNS:
-                raise InputError(f"'{key}' is a column of the results. Give the factor another name.")
+            check_factor_name(key)
             with within(key):
                 factors.append(named_levels(key, value))
         else:
@@ -77,4 +73,4 @@ def _values(name: str, values: Any) -> Factor:
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,8 +1,10 @@
 """The stimuli of a group of subjects, as arrays of token numbers."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +14,7 @@ from aglab.experiment.design import Design, stream
 from aglab.experiment.phases import Phase, Positions, names
 from aglab.learners.lessons import Items
 from aglab.stimuli.novelty import membership
-from aglab.stimuli.tokens import END, START
+from aglab.stimuli.tokens import END, START, Stream
 
 LIST_TRIALS = 8192  # trials in one list when they are drawn or reshuffled
 List = tuple[NDArray[np.int32], int]  # the order of one epoch (subjects x trials), and how many epochs
@@ -39,32 +41,78 @@ class Materials:
             lexicon[:, -novel:] = self.spare[:, :novel]
         return lexicon
 
-    def symbols(self, sets: Sequence[str], positions: Positions) -> tuple[Items, list[int]]:
+    @cached_property
+    def _row_of_token(self) -> NDArray[np.int32]:
+        """Subjects x tokens: the learner's row for each token, or -1. A spare token has the row of its role."""
+        rows, named = self.design.codebook.rows, len(self.design.named)
+        assert rows is not None
+        table = np.tile(rows, (len(self.subjects), 1))
+        if len(rows) > named:
+            np.put_along_axis(table, self.spare, rows[None, named:], axis=1)
+        return table
+
+    @cached_property
+    def token_of_row(self) -> NDArray[np.int32]:
+        """Subjects x rows: the token that has each row. Rows that stand in for untrained tokens have -1."""
+        table = np.full((len(self.subjects), self.design.codebook.size), -1, np.int32)
+        subjects, tokens = np.nonzero(self._row_of_token >= 0)
+        table[subjects, self._row_of_token[subjects, tokens]] = tokens
+        return table
+
+    def rows_of(self, tokens: NDArray[np.int32]) -> NDArray[np.int32]:
+        """The learner's rows for these tokens (subjects x any number), with -1 where it has none."""
+        if self.design.codebook.rows is None:
+            return tokens
+        return np.take_along_axis(self._row_of_token, tokens, axis=1)
+
+    def symbols(self, sets: Sequence[str], positions: Positions, training: bool = False) -> tuple[Items, list[int]]:
         """The sets' items one after another, still in symbols, and each set's size."""
         design, varying = self.design, self.design.stimuli.varying.intersection(sets)
         marks = positions if isinstance(positions, str) else tuple(positions)
-        rows = [_row(design, subject, tuple(sets), marks) for subject in (self.subjects if varying else [1])]
-        if len({sizes for *_, sizes in rows}) > 1:
+        rows = [_row(design, subject, tuple(sets), marks, training) for subject in (self.subjects if varying else [1])]
+        if len({row.sizes for row in rows}) > 1:
             raise InputError(f"the sets {', '.join(varying)} differ in size between subjects. Give them a 'sample'.")
-        shape = len(self.subjects), max(len(tokens) for tokens, *_ in rows)
-        items = Items(np.zeros(shape, np.int32), np.empty((shape[0], len(rows[0][1])), np.int32), np.zeros(shape, bool))
-        for row, (tokens, starts, marked, _) in enumerate(rows):
-            s = slice(row, row + 1) if varying else slice(None)
-            items.tokens[s, : len(tokens)], items.starts[s], items.marked[s, : len(tokens)] = tokens, starts, marked
-        return items, list(rows[0][3])
+        subjects, count = len(self.subjects), sum(rows[0].sizes)
+        width = max(len(row.tokens) for row in rows)
+        items = Items(
+            tokens=np.zeros((subjects, width), np.int32),
+            starts=np.empty((subjects, count + 1), np.int32),
+            marked=np.zeros((subjects, width), bool),
+            streams=np.empty((subjects, count), bool),
+        )
+        for number, row in enumerate(rows):
+            s = slice(number, number + 1) if varying else slice(None)
+            items.tokens[s, : len(row.tokens)] = row.tokens
+            items.marked[s, : len(row.tokens)] = row.marked
+            items.starts[s] = row.starts
+            items.streams[s] = row.streams
+        return items, list(rows[0].sizes)
 
     def spoken(self, items: Items, lexicon: NDArray[np.int32] | None = None) -> Items:
         """Items in symbols, as items in tokens."""
         lexicon = self.lexicon if lexicon is None else lexicon
-        return Items(lexicon[np.arange(len(lexicon))[:, None], items.tokens], items.starts, items.marked)
+        return replace(items, tokens=lexicon[np.arange(len(lexicon))[:, None], items.tokens])
+
+    def coded(self, items: Items) -> Items:
+        """Items in tokens, as items in the learner's rows (see encodings/localist.py for tokens that have none)."""
+        book = self.design.codebook
+        if book.rows is None:
+            return items
+        rows = self.rows_of(items.tokens)
+        if (unheard := rows < 0).any():
+            rows[unheard] = 0  # the filling after the last item needs some row too
+            unheard &= items.real
+            ranks = _ranks_within_items(items.numbers[unheard], items.tokens[unheard])
+            rows[unheard] = book.size - book.unheard + ranks % book.unheard
+        return replace(items, tokens=rows)
 
     def iterations(self, phase: Phase) -> Iterator[tuple[Items, Iterator[List]]]:
-        """For each iteration of a training phase: its items, and the lists in which they are heard."""
-        symbols, sizes = self.symbols(names(phase.train), phase.learn)
+        """For each iteration of a training phase: its items in tokens, and the lists in which they are heard."""
+        symbols, sizes = self.symbols(names(phase.train), phase.learn, training=True)
         if not symbols.marked.any():
-            raise InputError(f"learn = {phase.learn} leaves no position to train. Choose positions after the first.")
+            raise InputError(f"learn = {phase.learn} leaves no position to train. Choose one that the items have.")
         streams = self.random(f"{phase.name} order")
-        chances = self._chances(phase, sizes) if phase.trials else []
+        chances = self._chances(phase) if phase.trials else []
         listed = np.tile(np.arange(sum(sizes), dtype=np.int32), phase.repeats)
         for lexicon in self._lexicons(phase):
             lists = _drawn(phase, chances, sizes, streams) if phase.trials else _shuffled(phase, listed, streams)
@@ -84,12 +132,11 @@ class Materials:
         for lexicon[:, renewed] in np.stack(members, axis=1):
             yield lexicon
 
-    def _chances(self, phase: Phase, sizes: list[int]) -> list[NDArray]:
+    def _chances(self, phase: Phase) -> list[NDArray]:
         """For each subject, the running total of its items' chances."""
         totals = []
         for subject in self.subjects if self.design.stimuli.varying else [1]:
-            sets = {name: self.design.sets(subject)[name] for name in names(phase.train)}
-            weights = [np.array(sets[name].weights or np.ones(size)) for name, size in zip(names(phase.train), sizes)]
+            weights = [self.design.sets(subject)[name].relative_weights() for name in names(phase.train)]
             if isinstance(phase.train, dict):
                 weights = [each * share / each.sum() for each, share in zip(weights, phase.train.values())]
             running = np.concatenate([[0], *weights]).cumsum()
@@ -121,19 +168,43 @@ def _shuffled(phase: Phase, listed: NDArray[np.int32], streams: list) -> Iterato
         yield order.reshape(len(streams), -1), 1 if phase.shuffle == "epoch" else epochs
 
 
+def _ranks_within_items(items: NDArray[np.int64], tokens: NDArray[np.int32]) -> NDArray[np.int64]:
+    """For tokens listed item by item: 0 for an item's first, 1 for its next different one, and so on."""
+    _, first, which = np.unique(items << 32 | tokens, return_index=True, return_inverse=True)
+    is_first = np.zeros(len(tokens), bool)
+    is_first[first] = True
+    earlier = is_first.cumsum() - is_first  # different tokens before this one, over all items
+    return earlier[first[which]] - earlier[np.searchsorted(items, items)]
+
+
+class _Row(NamedTuple):
+    """One subject's part of an Items, and the sizes of its sets."""
+
+    tokens: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    marked: NDArray[np.bool_]
+    streams: NDArray[np.bool_]
+    sizes: tuple[int, ...]
+
+
 @lru_cache(maxsize=64)
-def _row(design: Design, subject: int, sets: tuple[str, ...], positions: str | tuple[int, ...]) -> tuple:
-    """One subject's symbols, item starts, marks and set sizes."""
-    head, tail = (START,) * design.procedure.start_marker, (END,) * design.procedure.end_marker
+def _row(design: Design, subject: int, sets: tuple[str, ...], positions: str | tuple[int, ...], training: bool) -> _Row:
+    """A stream is trained on without markers: they would teach that items begin and end as it happens to."""
     lists = [design.sets(subject)[name].items for name in sets]
-    items = [(*head, *item, *tail) for item in chain(*lists)]
+    plain = list(chain(*lists))
+    streams = np.array([isinstance(item, Stream) for item in plain])
+    framed = ~(streams & training)
+    head = (START,) if design.procedure.start_marker else ()
+    tail = (END,) if design.procedure.end_marker else ()
+    items = [(*head, *item, *tail) if frame else item for item, frame in zip(plain, framed.tolist())]
     lengths = np.array([len(item) for item in items])
     starts = np.concatenate([[0], lengths.cumsum()])
     tokens = np.fromiter(map(design.symbols.__getitem__, chain(*items)), np.int32, starts[-1])
     place = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
     marked = place > 0
     if positions != "all":
-        wanted, position = (-1,) if positions == "last" else positions, place + 1 - len(head)
-        from_end = place - np.repeat(lengths - len(tail), lengths)
-        marked &= (np.isin(position, wanted) | np.isin(from_end, wanted)) & (from_end < 0)
-    return tokens, starts, marked, tuple(map(len, lists))
+        wanted = (-1,) if positions == "last" else positions
+        from_start = place + 1 - np.repeat(framed * len(head), lengths)  # the first token is 1
+        from_end = place - np.repeat(lengths - framed * len(tail), lengths)  # the last token is -1
+        marked &= (np.isin(from_start, wanted) | np.isin(from_end, wanted)) & (from_end < 0)
+    return _Row(tokens, starts, marked, streams, tuple(map(len, lists)))

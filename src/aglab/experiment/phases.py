@@ -70,15 +70,17 @@ class Phase(Settings):
     learn: Positions = "all"
     """The positions that are trained, in the same terms."""
     learning_rate: NonNegative | None = None
-    """The learner's rate in this phase."""
+    """The learner's rate in this phase. At 0, nothing changes but a carried state."""
     freeze: list[str] = []
     """Groups of weights that do not change in this phase: "input", "recurrent", "output"."""
     reinitialize: list[str] = []
     """Groups of weights that are drawn afresh before this phase."""
     start_from: str | None = None
     """Go on from a copy of the cohort as this earlier phase left it, or from "untrained"."""
-    candidates: Literal["seen", "current", "all"] = "seen"
-    """What may be `predicted`, besides the scored sets' tokens: those trained so far, in the latest list, or all."""
+    candidates: Literal["trained", "seen", "current", "all"] | None = None
+    """What may be `predicted`. "trained": the tokens trained so far and the item's own. "seen": those and the
+    tokens of all scored sets. "current": the latest list's and the scored sets'. "all": every token.
+    Default: "trained", or "seen" under `vocabulary = "named"`."""
     independent: bool = False
     """With `reset = false`: each scored item starts from the state that training left, not from the item before."""
     learning_check: bool = False
@@ -89,6 +91,10 @@ class Phase(Settings):
     @property
     def scored_sets(self) -> list[str]:
         return list(dict.fromkeys(names(self.test or self.monitor)))
+
+    @property
+    def teaches(self) -> bool:
+        return self.train is not None and self.learning_rate != 0
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -14,6 +14,7 @@ from aglab.experiment.factors import SETTABLE
 from aglab.experiment.overrides import nest, override
 from aglab.learners import registry
 from aglab.learners.base import Learner
+from aglab.paths import user_path
 from aglab.tables import read_text
 
 
@@ -35,20 +36,20 @@ def extended(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
     """The table laid over the files that it extends, which are laid over one another in order."""
     parents, merged = table.pop("extends", []), dict[str, Any]()
     for parent in parents if isinstance(parents, list) else [parents]:
-        merged = override(merged, read_table(folder / str(parent), depth + 1))
+        merged = override(merged, read_table(folder / user_path(str(parent)), depth + 1))
     return override(merged, table) if parents else table
 
 
 def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
     anchored = {key: _anchored(value, folder) if isinstance(value, dict) else value for key, value in table.items()}
     if isinstance(table.get("file"), str):
-        anchored["file"] = str(folder / Path(table["file"]).expanduser())
+        anchored["file"] = str(folder / user_path(table["file"]))
     return anchored
 
 
 def plain(value: Any, depth: int = 0, key: str = "") -> Any:
     """Python's ways to say the same (tuples, paths, NumPy, learner objects, dotted keys) as TOML's data."""
-    if type(value) in (str, int, float, bool):
+    if isinstance(value, str | int | float) and not isinstance(value, np.generic):
         return value
     at_most(depth, limits.NESTING, "tables and lists inside one another", "Flatten them.")
     if isinstance(value, Learner):

@@ -16,8 +16,10 @@ from aglab.stimuli.tokens import END, START
 _WHO: dict[str, Any] = {"subject": pl.Int64, "phase": pl.String}
 _WHAT: dict[str, Any] = {"set": pl.String, "trial": pl.Int64, "item": pl.String}
 _MEASURES: dict[str, Any] = dict.fromkeys(MEASURES, pl.Float64)
+_SCORED_ITEMS = _WHO | _WHAT | {"predicted": pl.String} | _MEASURES | {"diverged": pl.Boolean}
 SCHEMAS: dict[str, dict[str, Any]] = {
-    "trials": _WHO | _WHAT | {"predicted": pl.String} | _MEASURES | {"diverged": pl.Boolean},
+    "trials": _SCORED_ITEMS,
+    "endpoints": _SCORED_ITEMS,
     "curves": _WHO | {"step": pl.Int64, "set": pl.String} | _MEASURES | {"diverged": pl.Boolean},
     "positions": _WHO
     | {"set": pl.String, "trial": pl.Int64, "position": pl.Int64, "token": pl.String, "predicted": pl.String}
@@ -65,12 +67,14 @@ def _joined(words: NDArray, sizes: NDArray) -> NDArray:
 
 def spelled(items: Items, tokens: Sequence[str]) -> NDArray:
     """Every subject's items as text, without markers."""
-    words, lengths = np.array(tokens, object), np.diff(items.starts).ravel()
-    real = np.arange(items.tokens.shape[1]) < items.starts[:, -1:]
-    if len(real) > 1 and (items.tokens == items.tokens[0]).all() and (items.starts == items.starts[0]).all():
-        return np.tile(spelled(Items(items.tokens[:1], items.starts[:1], items.marked[:1]), tokens), len(real))
+    subjects = len(items.tokens)
+    if subjects > 1 and (items.tokens == items.tokens[0]).all() and (items.starts == items.starts[0]).all():
+        first = Items(items.tokens[:1], items.starts[:1], items.marked[:1], items.streams[:1])
+        return np.tile(spelled(first, tokens), subjects)
+    words = np.array(tokens, object)
     markers = (words == START) | (words == END)
-    return _joined(words[items.tokens[real & ~markers[items.tokens]]], lengths - markers.sum())
+    shown = items.real & ~markers[items.tokens]
+    return _joined(words[items.tokens[shown]], np.bincount(items.numbers[shown], minlength=items.streams.size))
 
 
 def _rows(subjects: Sequence[int], phase: str, owner: NDArray, diverged: NDArray, measures: NDArray | None) -> Rows:
@@ -91,7 +95,7 @@ def test_rows(
         "set": np.tile(np.array(probe.sets, object).repeat(probe.sizes), len(subjects)),
         "trial": np.tile(np.concatenate([np.arange(size) + 1 for size in probe.sizes]), len(subjects)),
         "item": spelled(probe.items, tokens),
-        "predicted": _joined(np.array([*tokens, TIE], object)[scores.predicted], counts),
+        "predicted": _joined(np.array([*tokens, TIE], object)[probe.predicted_tokens(scores)], counts),
     }
 
 
@@ -102,17 +106,17 @@ def position_rows(trials: Rows, tokens: Sequence[str], probe: Probe, scores: Sco
     return rows | dict(zip(MEASURES, scores.measures.T.astype(float))) | {
         "position": items.targets[1] - items.starts[:, :-1].ravel().repeat(counts) + int(START not in tokens),
         "token": words[items.tokens[items.targets]],
-        "predicted": words[scores.predicted],
+        "predicted": words[probe.predicted_tokens(scores)],
     }  # fmt: skip
 
 
 def curve_rows(subjects: Sequence[int], phase: str, sets: Sequence[str], log: Log, diverged: NDArray) -> Rows:
-    owner, moment = np.nonzero(np.stack(log.training, axis=1))
-    curves = np.stack(log.curves, axis=1)[owner, moment]
-    diverged = diverged | (np.bincount(owner, np.isnan(curves[:, :, 0]).any(axis=1), len(subjects)) > 0)
-    return _rows(subjects, phase, owner.repeat(len(sets)), diverged, curves) | {
-        "step": np.array(log.steps)[moment].repeat(len(sets)),
-        "set": np.tile(np.array(sets, object), len(owner)),
+    curves = np.stack(log.curves, axis=1)  # subjects x steps x sets x measures
+    diverged = diverged | np.isnan(curves[..., MEASURES.index("error")]).any(axis=(1, 2))
+    owner = np.arange(len(subjects)).repeat(len(log.steps) * len(sets))
+    return _rows(subjects, phase, owner, diverged, curves) | {
+        "step": np.tile(np.repeat(log.steps, len(sets)), len(subjects)),
+        "set": np.tile(np.array(sets, object), len(subjects) * len(log.steps)),
     }
 
 

@@ -101,14 +101,14 @@ class Simulation:
             )
             chosen = {name: array for name, array in fresh.items() if name.partition(".")[0] in phase.reinitialize}
             state = replace(state, weights=state.weights | chosen)
-        state, log = Training(self.materials, self.task, phase).run(self._learner_in(phase), state, pulse)
-        self.rows["training"].append(
-            records.training_rows(self.subjects, phase.name, log, bool(phase.until), state.diverged)
-        )
-        if log.steps:
-            self.rows["curves"].append(
-                records.curve_rows(self.subjects, phase.name, phase.scored_sets, log, state.diverged)
-            )
+        training = Training(self.materials, self.task, phase)
+        state, log = training.run(self._learner_in(phase), state, pulse)
+        who = self.subjects, phase.name
+        self.rows["training"].append(records.training_rows(*who, log, bool(phase.until), state.diverged))
+        if training.monitor and log.latest:
+            tokens = self.design.codebook.tokens
+            self.rows["curves"].append(records.curve_rows(*who, phase.scored_sets, log, state.diverged))
+            self.rows["endpoints"].append(records.test_rows(*who, tokens, training.monitor, log.latest, state.diverged))
         return state
 
     def table(self, name: str) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """One training phase: cutting it into parts, monitoring it, and stopping subjects at a criterion."""
 
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,7 +12,7 @@ from aglab import limits
 from aglab.errors import InputError, at_most
 from aglab.experiment.materials import Materials
 from aglab.experiment.phases import Phase, names
-from aglab.experiment.probes import Probe, present
+from aglab.experiment.probes import Probe, Scores
 from aglab.kernels import memory
 from aglab.kernels.scoring import MEASURES
 from aglab.learners.base import Learner
@@ -31,7 +32,9 @@ class State:
     diverged: NDArray[np.bool_]
 
     def candidates(self, phase: Phase) -> NDArray[np.bool_]:
-        return np.ones_like(self.seen) if phase.candidates == "all" else getattr(self, phase.candidates)
+        if phase.candidates == "all":
+            return np.ones_like(self.seen)
+        return self.current if phase.candidates == "current" else self.seen
 
 
 @dataclass
@@ -43,15 +46,18 @@ class Log:
     errors: list[NDArray] = field(default_factory=list)  # before and after, if asked for
     steps: list[int] = field(default_factory=list)
     curves: list[NDArray] = field(default_factory=list)  # at each step: subjects x sets x measures
-    training: list[NDArray] = field(default_factory=list)  # at each step: who had not stopped before it
+    latest: Scores | None = None  # the monitored sets at the last of those steps
+    on_stopping: Scores | None = None  # the same, for each subject that has stopped, as it stopped
 
 
 class Training:
+    """A training phase of some subjects, ready to be run."""
+
     def __init__(self, materials: Materials, task: Task, phase: Phase) -> None:
         self._materials, self._task, self._phase = materials, task, phase
         self.total = materials.design.trials(phase)
         self._step = self.total // phase.novelty.iterations if phase.novelty else 1  # trials in a step
-        self._monitor = Probe(materials, task, phase, phase.scored_sets) if phase.monitor else None
+        self.monitor = Probe(materials, task, phase, phase.scored_sets) if phase.monitor else None
         self._checkpoints = self._moments() if phase.monitor else []
         self._checks: Sequence[int] = []
         if until := phase.until:
@@ -69,72 +75,114 @@ class Training:
         at_most(steps // every, limits.CHECKPOINTS, "checkpoints", "Raise 'checkpoints', the steps between two.")
         return [step * self._step for step in [*range(every, steps, every), steps]]
 
-    def _parts(self) -> Iterator[Part]:
-        """Cut at every checkpoint and check. Meanwhile `_heard` and `_current` follow the part last handed out."""
-        self._heard, tokens = 0, self._task.tokens
-        for items, lists in self._materials.iterations(self._phase):
-            self._current = present(items, tokens)
+    def _parts(self, handed_out: deque[tuple[int, NDArray]]) -> Iterator[Part]:
+        """Cut at every checkpoint and check. For each part, note the trials up to its end and its list's tokens."""
+        heard = 0
+        for spoken, lists in self._materials.iterations(self._phase):
+            items = self._materials.coded(spoken)
+            tokens = items.present(self._task.tokens)
             longest = max(1, _PART * (items.starts.shape[1] - 1) // items.tokens.shape[1])
             for order, epochs in lists:
                 start, size = 0, order.shape[1] * epochs
                 while start < size:
                     stop = min(size, start + longest)
                     for moments in (self._checkpoints, self._checks):
-                        if (following := bisect_right(moments, self._heard)) < len(moments):
-                            stop = min(stop, start + moments[following] - self._heard)
-                    self._heard += stop - start
+                        if (following := bisect_right(moments, heard)) < len(moments):
+                            stop = min(stop, start + moments[following] - heard)
+                    heard += stop - start
+                    handed_out.append((heard, tokens))
                     yield Part(items, order, epochs, start, stop)
                     start = stop
 
-    def run(self, learner: Learner, state: State, pulse: Callable[[], None]) -> tuple[State, Log]:
+    def _progress(self, learner: Learner, weights: Weights) -> Iterator[tuple[Weights, int, NDArray]]:
+        """After each part: the weights, the trials heard so far, and the tokens of the part's list.
+
+        A learner may read its lesson ahead, so its n-th answer is matched with the n-th part.
+        """
+        phase, handed_out = self._phase, deque[tuple[int, NDArray]]()
+        frozen = frozenset(phase.freeze if phase.teaches else learner.groups)
+        lesson = Lesson(self._parts(handed_out), frozen, lambda p: self._materials.random(f"{phase.name} {p}"))
+        if phase.teaches or not self._task.reset:
+            answers = learner.train(copied(weights), self._task, lesson)
+        else:  # nothing is learned and no state is carried, so nothing can change
+            answers = (weights for _ in lesson)
+        fault = InputError(f"{type(learner).__name__}.train must yield once after every part of the lesson.")
+        heard = 0
+        for answer in answers:
+            if not handed_out:
+                raise fault
+            heard, tokens = handed_out.popleft()
+            yield answer, heard, tokens
+        if heard < self.total:
+            raise fault
+
+    def run(self, learner: Learner, before: State, pulse: Callable[[], None]) -> tuple[State, Log]:
         phase, subjects = self._phase, self._task.subjects
         log = Log(np.full(subjects, self.total), np.zeros(subjects, bool))
-        checkpoints, stopped = set(self._checkpoints), dict[int, Weights]()
-        self._heard, before = 0, state
+        checkpoints = set(self._checkpoints)
+        stopped: dict[int, Weights] = {}  # their copies go on training, but nothing more is read from those
+        state = before
         if 0 in checkpoints:
-            self._record(learner, state, log)
-        lesson = Lesson(self._parts(), frozenset(phase.freeze), lambda p: self._materials.random(f"{phase.name} {p}"))
-        for weights in learner.train(copied(state.weights), self._task, lesson):
+            self._record(0, self._monitored(learner, state, log), log)
+        for weights, heard, tokens in self._progress(learner, before.weights):
             pulse()
-            current = np.where(log.reached[:, None], state.current, self._current) if stopped else self._current
-            state = State(weights, state.seen | current, current, state.diverged)
-            if self._heard in checkpoints:
-                self._record(learner, state, log)
-            if phase.until and (self._heard in self._checks or self._heard == self.total):
-                for s in np.flatnonzero(self._passes(learner, state) & ~log.reached).tolist():
-                    stopped[s] = {name: np.array(array[s]) for name, array in weights.items()}
-                    log.reached[s], log.trials[s] = True, self._heard
+            state = replace(state, weights=weights)
+            if phase.teaches:
+                current = np.where(log.reached[:, None], state.current, tokens) if stopped else tokens
+                state = replace(state, seen=state.seen | current, current=current)
+            if heard in checkpoints:
+                self._record(heard, self._monitored(learner, state, log), log)
+            if phase.until and (heard in self._checks or heard == self.total):
+                stopped |= self._stop_those_who_pass(learner, state, heard, log)
                 if log.reached.all():
                     break
-        if self._heard < self.total and not log.reached.all():
-            raise ValueError(f"{type(learner).__name__}.train must yield after every part of the lesson.")
+        if log.on_stopping is not None:
+            for moment in self._checkpoints[len(log.steps) :]:
+                self._record(moment, log.on_stopping, log)
         weights = state.weights
         if stopped:
-            weights = stack([stopped.get(s) or {n: a[s] for n, a in weights.items()} for s in range(subjects)])
+            weights = stack([stopped.get(s) or _of_subject(weights, s) for s in range(subjects)])
         if phase.learning_check:
-            probe = Probe(
-                self._materials, self._task, phase.model_copy(update={"score": phase.learn}), names(phase.train)
-            )
-            log.errors = [
-                probe.by_item(probe.score(learner, w, state.seen))[:, :, 0].mean(axis=1)
-                for w in (before.weights, weights)
-            ]
+            log.errors = self._training_errors(learner, [before.weights, weights], state.seen)
         return replace(state, weights=weights, diverged=state.diverged | _diverged(weights, subjects)), log
 
-    def _record(self, learner: Learner, state: State, log: Log) -> None:
-        assert self._monitor
-        log.curves.append(
-            self._monitor.by_set(self._monitor.score(learner, state.weights, state.candidates(self._phase)))
-        )
-        log.steps.append(self._heard // self._step)
-        log.training.append(~log.reached)
+    def _monitored(self, learner: Learner, state: State, log: Log) -> Scores:
+        """The monitored sets now. A subject that has stopped keeps the scores with which it stopped."""
+        assert self.monitor
+        scores = self.monitor.score(learner, state.weights, state.candidates(self._phase))
+        if log.on_stopping is None:
+            return scores
+        return self.monitor.choose(log.reached, log.on_stopping, scores)
 
-    def _passes(self, learner: Learner, state: State) -> NDArray[np.bool_]:
+    def _record(self, heard: int, scores: Scores, log: Log) -> None:
+        assert self.monitor
+        log.curves.append(self.monitor.by_set(scores))
+        log.steps.append(heard // self._step)
+        log.latest = scores
+
+    def _stop_those_who_pass(self, learner: Learner, state: State, heard: int, log: Log) -> dict[int, Weights]:
         until = self._phase.until
         assert until
         scores = self._criterion.score(learner, state.weights, state.candidates(self._phase))
         level = self._criterion.by_item(scores)[:, :, MEASURES.index(until.measure)].mean(axis=1)
-        return level >= until.above if until.above is not None else level <= until.below
+        passes = level >= until.above if until.above is not None else level <= until.below
+        stopping = passes & ~log.reached
+        if self.monitor and stopping.any():
+            log.on_stopping = self._monitored(learner, state, log)
+        log.reached |= stopping
+        log.trials[stopping] = heard
+        return {s: _of_subject(state.weights, s) for s in np.flatnonzero(stopping).tolist()}
+
+    def _training_errors(self, learner: Learner, cohorts: list[Weights], seen: NDArray) -> list[NDArray]:
+        """For each of the cohorts, every subject's mean error at the trained positions of the training sets."""
+        phase = self._phase.model_copy(update={"score": self._phase.learn})
+        probe = Probe(self._materials, self._task, phase, names(phase.train))
+        error = MEASURES.index("error")
+        return [probe.by_item(probe.score(learner, weights, seen))[:, :, error].mean(axis=1) for weights in cohorts]
+
+
+def _of_subject(weights: Weights, subject: int) -> Weights:
+    return {name: np.array(array[subject]) for name, array in weights.items()}
 
 
 def copied(weights: Weights) -> Weights:

@@ -5,11 +5,25 @@ import numpy as np
 from aglab.kernels.algebra import combine
 from aglab.kernels.compiling import Floats2, Floats3, Ints1, Ints2, Ints3, Table, kernel
 from aglab.kernels.memory import LANES
-from aglab.kernels.vectors import at, largest, load
+from aglab.kernels.vectors import at, largest, load, store
 
 MEASURES = ("error", "correct", "activation", "share", "class_activation")
 TIE = -1
 _LEAST = 1e-35
+_SLACK = 1e-3  # how far from 1 a row of probabilities may sum
+
+
+@kernel
+def first_improper_row(outputs: Floats2, tokens: int) -> int:
+    """The first row whose outputs for the tokens are no probabilities, or -1. A diverged row, of NaN, passes."""
+    for r in range(len(outputs)):
+        whole, negative = 0.0, False
+        for token in range(tokens):
+            whole += outputs[r, token]
+            negative |= outputs[r, token] < 0
+        if negative or abs(whole - 1) > _SLACK:
+            return r
+    return -1
 
 
 @kernel
@@ -24,19 +38,25 @@ def score(
     softmax: bool,
     localist: bool,
     columns: Floats3,
-    bias: Floats2,
+    lengths: Floats2,
+    barred: Floats2,
+    items: Ints1,
+    own_starts: Ints1,
+    own: Ints1,
     classes: Ints3,
     members: Ints2,
 ) -> None:
     """Fill measures[r] (in the order of MEASURES) and predicted[r] for outputs[r], whose target is tokens[r].
 
-    The nearest token is the one with the greatest y . code + bias, where `bias` is minus half its squared
-    length, or minus infinity for a token that is no candidate. `columns` holds the codes transposed. The
-    class of a token is members[s, classes[s, token, 0] : classes[s, token, 1]].
+    The nearest token has the greatest y . code + length. `columns` holds the codes transposed, and `lengths`
+    minus half their squared lengths. `barred` is 0 for a subject's candidates, and else minus infinity. The tokens
+    of the row's item i = items[r] are candidates too: own[own_starts[i] : own_starts[i + 1]].
+    The class of a token is members[s, classes[s, token, 0] : classes[s, token, 1]].
     """
-    n_outputs, width = columns.shape[1], bias.shape[1]
+    n_outputs, width = columns.shape[1], barred.shape[1]
+    closeness, near = at(scratch, 0, 0), at(scratch, 1, 0)
     for r in range(len(outputs)):
-        s, token, y, near = subjects[r], tokens[r], at(outputs, r, 0), at(scratch, 0, 0)
+        s, token, y = subjects[r], tokens[r], at(outputs, r, 0)
         if softmax:
             measures[r, 0] = -np.log(_LEAST if y[token] < _LEAST else y[token])
         else:
@@ -48,9 +68,15 @@ def score(
             measures[r, 0] = np.nan
         if localist:
             for candidate in range(width):
-                near[candidate] = at(bias, s, 0)[candidate] + (y[candidate] if candidate < classes.shape[1] else 0)
+                closeness[candidate] = y[candidate] if candidate < classes.shape[1] else 0
         else:
-            combine(near, at(bias, s, 0), y, at(columns, s % len(columns), 0), n_outputs, width)
+            table = s % len(columns)
+            combine(closeness, at(lengths, table, 0), y, at(columns, table, 0), n_outputs, width)
+        for i in range(0, width, LANES):
+            store(near, i, load(closeness, i) + load(at(barred, s, 0), i))
+        for k in range(own_starts[items[r]], own_starts[items[r] + 1]):
+            near[own[k]] = closeness[own[k]]
+        # Find the vector that holds the greatest, then its lane. A second equal one, in either, is a tie.
         best, where, ties = np.float32(-np.inf), 0, 0
         for i in range(0, width, LANES):
             peak = largest(load(near, i))
@@ -61,7 +87,7 @@ def score(
             if near[candidate] == best:
                 ties += predicted[r] != TIE
                 predicted[r] = candidate
-        predicted[r] = TIE if ties else predicted[r]
+        predicted[r] = TIE if ties or not best > -np.inf else predicted[r]
         measures[r, 1] = predicted[r] == token
         measures[r, 2] = y[token] if localist else np.nan
         whole = 0.0 if classes[s, token, 1] else np.nan

@@ -8,6 +8,8 @@ are held aside, each use of the weights is corrected by dot products with those,
 The algorithm is the same.
 """
 
+import numpy as np
+
 from aglab.kernels.algebra import add_backwards, add_outer, add_scaled, clear_row, combine, copy_row, dots
 from aglab.kernels.compiling import Flags2, Floats2, Floats3, Ints1, Ints2, Longs1, Table, inline, kernel
 from aglab.kernels.memory import LANES
@@ -58,12 +60,14 @@ def train(
     tokens: Ints2,
     starts: Ints2,
     taught: Flags2,
+    streams: Flags2,
     order: Ints2,
     start: int,
     stop: int,
     reset: bool,
     whole: int,
     window: int,
+    heaviest: int,
     rate: float,
     momentum: float,
     dropout: float,
@@ -72,7 +76,8 @@ def train(
 ) -> None:
     """Train on trials start to stop of the cycled `order`, with one update for each window of an item.
 
-    An item of up to `whole` steps is one window. Row t of work[0] is the state before step t of the window.
+    A window has up to `window` steps in a stream, and up to `whole` in any other item. One with more than
+    `heaviest` taught steps is scaled down to that weight. Row t of work[0] is the state before step t of the window.
     """
     width, breadth = work.shape[2], groups.shape[1]
     hidden, deltas, seen = at(work, 0, 0), at(work, 1, 0), at(work, 2, 0)
@@ -90,12 +95,12 @@ def train(
             item = order[s, trial]
             trial = trial + 1 if trial + 1 < order.shape[1] else 0
             first, last = starts[s, item], starts[s, item + 1] - 1
-            size = last - first if last - first <= whole else window
+            size = window if streams[s, item] else whole
             begin, end = first, last if reset else last + 1  # a carried state hears the last token too
             while begin < end:
                 count = max(1, min(size, last - begin))
                 cleared = 1 if reset and begin == first else 0  # a zero state needs no recurrent product
-                learns = False
+                lessons = 0
                 # Forward: h = f(x W_input + h W_recurrent + b).
                 for t in range(count):
                     before, h, token = ahead(hidden, t * width), ahead(hidden, (t + 1) * width), tokens[s, begin + t]
@@ -108,8 +113,9 @@ def train(
                         _add_held(h, before, sources, changes, n, scratch, width)
                     for i in range(0, width, LANES):
                         store(h, i, activate(hidden_function, load(h, i)) * load(at(live, 0, 0), i))
-                    learns |= begin < last and taught[s, begin + t + 1]
-                if learns:
+                    lessons += begin < last and taught[s, begin + t + 1]
+                if lessons > 0:
+                    own_rate = rate if lessons <= heaviest else np.float32(rate * heaviest / lessons)
                     # Outputs: errors = -rate * dLoss/dz, where z = W_output h + c.
                     for t in range(count):
                         shown = ahead(seen, t * width)
@@ -119,7 +125,7 @@ def train(
                             multiply(shown, ahead(hidden, (t + 1) * width), at(work, 3, t), width)
                         dots(at(errors, t, 0), b_output, w_output, n_outputs, shown, width)
                     for t in range(count):
-                        target, step = at(targets, s, tokens[s, begin + t + 1]), rate * taught[s, begin + t + 1]
+                        target, step = at(targets, s, tokens[s, begin + t + 1]), own_rate * taught[s, begin + t + 1]
                         descent(output_function, at(errors, t, 0), target, at(groups, 0, 0), len(groups), step, breadth)
                     # Backward: delta(t) = f'(h(t)) * (errors(t) W_output + W_recurrent delta(t + 1)).
                     clear_row(deltas, count * width)

@@ -14,7 +14,7 @@ from aglab.settings import Settings
 
 Units = Annotated[int, Field(ge=1, le=limits.UNITS, strict=True)]
 Output = Literal["softmax", "tanh", "logistic", "linear"]
-WHOLE_ITEM, STREAM_WINDOW = 32, 8  # by default, an item of more steps than the first is learned in such windows
+STREAM_WINDOW = 8  # by default a stream is learned in windows of this many steps, and any other item whole
 
 
 class Learner(Settings):

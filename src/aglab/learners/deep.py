@@ -32,7 +32,7 @@ class Deep(Learner):
     batch: Count = 1
     """Consecutive items that share a window. With `reset = false`, gradients cross from one to the next."""
     backprop_steps: Count | None = None
-    """Steps in a window. Default: the whole batch, or 8 steps if an item has over 32."""
+    """Steps in a window. Default: the whole batch, or 8 steps if it holds a stream."""
     output: Output | None = None
     """The output units. Default: softmax for localist tokens, tanh for features."""
     dropout: Fraction = 0.0

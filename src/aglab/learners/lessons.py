@@ -58,6 +58,7 @@ class Items:
     tokens: NDArray[np.int32]
     starts: NDArray[np.int32]
     marked: NDArray[np.bool_]  # like `tokens`: those to be predicted; never an item's first
+    streams: NDArray[np.bool_]  # subjects x items: which are unbroken streams
 
     def __iter__(self) -> Iterator[tuple[int, NDArray[np.int32], NDArray[np.bool_]]]:
         """Subject, tokens and marks of every item, subject by subject."""
@@ -75,6 +76,25 @@ class Items:
         subjects, places = np.nonzero(self.marked)
         return subjects.astype(np.int32), places.astype(np.int32)
 
+    @cached_property
+    def real(self) -> NDArray[np.bool_]:
+        """Like `tokens`: which are tokens, and not the filling after a subject's last item."""
+        return np.arange(self.tokens.shape[1]) < self.starts[:, -1:]
+
+    @cached_property
+    def numbers(self) -> NDArray[np.int64]:
+        """Like `tokens`: the number of each token's item, counted on from one subject to the next."""
+        lengths = np.diff(self.starts).ravel()
+        numbers = np.zeros(self.tokens.shape, np.int64)
+        numbers[self.real] = np.arange(len(lengths)).repeat(lengths)
+        return numbers
+
+    def present(self, tokens: int) -> NDArray[np.bool_]:
+        """Subjects x tokens: whether a token occurs in the items."""
+        found = np.zeros((len(self.tokens), tokens + 1), bool)
+        found[np.arange(len(found))[:, None], np.where(self.real, self.tokens, tokens)] = True
+        return found[:, :tokens]
+
     def take(self, order: NDArray[np.int32]) -> "Items":
         """The items in a given order (subjects x trials), repeats included."""
         first = np.take_along_axis(self.starts, order, axis=1)
@@ -86,7 +106,7 @@ class Items:
         for s, size in enumerate(starts[:, -1]):
             places = np.repeat(first[s] - starts[s, :-1], lengths[s]) + np.arange(size)
             tokens[s, :size], marked[s, :size] = self.tokens[s, places], self.marked[s, places]
-        return Items(tokens, starts, marked)
+        return Items(tokens, starts, marked, np.take_along_axis(self.streams, order, axis=1))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,9 @@ from aglab.learners.recurrent import Trace
 
 _MOST_DUAL_STATES = 512
 _CACHE = 10_000  # numbers that stay in the first-level cache
+# As a share of the trace of X'X, whose rounding errors are about 1e-16 of it. With few distinct states X'X is
+# singular, and a penalty near those errors would magnify them into huge weights.
+_LEAST_PENALTY = 1e-12
 
 
 class _Epoch:
@@ -114,7 +117,7 @@ class Ridge:
     def current(self) -> Weights:
         n, weights = self._units, memory.zeros(*self._shape)
         sums = np.array([row + self._pending(s) for s, row in enumerate(self._sums)])
-        weights[:, :, : self._task.outputs] = np.linalg.solve(
-            sums[:, :, :n] + self._penalty * np.eye(n), sums[:, :, n:]
-        )
+        squares, products = sums[:, :, :n], sums[:, :, n:]
+        penalty = np.maximum(self._penalty, _LEAST_PENALTY * np.trace(squares, axis1=1, axis2=2))
+        weights[:, :, : self._task.outputs] = np.linalg.solve(squares + penalty[:, None, None] * np.eye(n), products)
         return {"output": weights, "output.sums": sums}

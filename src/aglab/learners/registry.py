@@ -4,14 +4,16 @@ import hashlib
 import importlib
 import inspect
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 from aglab.errors import InputError, unknown
+from aglab.learners import importing
 from aglab.learners.base import Learner
+from aglab.learners.fingerprints import fingerprint
 
 KINDS = {
     "srn": "aglab.learners.srn:SRN",
@@ -23,45 +25,69 @@ KINDS = {
     "ngram": "aglab.learners.ngram:NGram",
     "parser": "aglab.learners.parser:Parser",
 }
-_given: dict[str, type[Learner]] = {}  # classes passed as objects, which may not be importable
+
+
+class _NameOfClass(str):
+    """The kind of a class that was passed as an object. It keeps the class, since two can have one name."""
+
+    learner: type[Learner]
+
+
+class Origin(NamedTuple):
+    """Where a learner was imported from, so that another process can do the same."""
+
+    kind: str
+    folder: Path
+    module: ModuleType
+
+
+origins: dict[type[Learner], Origin] = {}
 
 
 def kind_of(learner: type[Learner]) -> str:
     path = f"{learner.__module__}:{learner.__qualname__}"
-    _given[path] = learner
-    return next((kind for kind, known in KINDS.items() if known == path), path)
+    for kind, known in KINDS.items():
+        if known == path:
+            return kind
+    name = _NameOfClass(path)
+    name.learner = learner
+    return name
 
 
 def find(kind: str, folder: Path = Path()) -> type[Learner]:
-    """A built-in kind, or `module:Class`. The module may lie in `folder` or in the working directory."""
-    path = KINDS.get(kind, kind)
-    module, colon, name = path.partition(":")
-    if path in _given:
-        return _given[path]
-    if not colon or not all(part.isidentifier() for part in module.split(".")):
-        raise InputError(f"{unknown('learner', kind, KINDS)} Your own is written module:Class.")
-    if kind not in KINDS:
-        sys.path += [
-            place for place in dict.fromkeys([str(folder.resolve()), str(Path.cwd())]) if place not in sys.path
-        ]
-    try:
-        found = getattr(importlib.import_module(module.removesuffix(".py")), name, None)
-    except (ImportError, SyntaxError) as error:
-        raise InputError(
-            f"cannot import the learner '{kind}': {error}. Put {module}.py beside the experiment."
-        ) from None
-    if not (inspect.isclass(found) and issubclass(found, Learner)):
-        raise InputError(f"'{name}' in {module} is missing or is no subclass of aglab.Learner.")
+    """A built-in kind, or `module:Class`. The module may lie in `folder`, in the working directory, or be installed."""
+    found = kind.learner if isinstance(kind, _NameOfClass) else _import(kind, folder)
     if inspect.isabstract(found):
         raise InputError(f"'{kind}' must define: {', '.join(sorted(found.__abstractmethods__))}.")
     return found
 
 
-def build(table: Any, folder: Path = Path()) -> Learner:
+def _import(kind: str, folder: Path) -> type[Learner]:
+    module, colon, name = KINDS.get(kind, kind).partition(":")
+    module = module.removesuffix(".py")
+    if not colon or not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"{unknown('learner', kind, KINDS)} Your own is written module:Class.")
+    home = next((place for place in (folder.resolve(), Path.cwd()) if importing.holds(place, module)), None)
+    try:
+        modules = importing.import_from(home, module).modules if home else {module: importlib.import_module(module)}
+    except (ImportError, SyntaxError) as error:
+        raise InputError(
+            f"cannot import the learner '{kind}': {error}. Put {module}.py beside the experiment."
+        ) from None
+    found = getattr(modules[module], name, None)
+    if not (inspect.isclass(found) and issubclass(found, Learner)):
+        raise InputError(f"'{name}' in {module} is missing or is no subclass of aglab.Learner.")
+    if home and found.__module__ in modules:
+        origins[found] = Origin(kind, home, modules[found.__module__])
+        found.model_rebuild(_types_namespace=vars(modules[found.__module__]))  # its module is not in sys.modules
+    return found
+
+
+def build(table: Any, find: Callable[[str], type[Learner]]) -> Learner:
     """The learner that a [learner] table describes. Without a kind it is an SRN."""
     if not isinstance(table, Mapping) or not isinstance(kind := table.get("kind", "srn"), str):
         raise InputError(f"write a [learner] table with a kind: {', '.join(KINDS)}.")
-    return find(kind, folder).parse({key: value for key, value in table.items() if key != "kind"})
+    return find(kind).parse({key: value for key, value in table.items() if key != "kind"})
 
 
 def describe(learner: Learner, complete: bool = False) -> dict[str, Any]:
@@ -69,12 +95,19 @@ def describe(learner: Learner, complete: bool = False) -> dict[str, Any]:
     return {"kind": kind_of(type(learner)), **learner.model_dump(mode="json", exclude_unset=not complete)}
 
 
-@cache
-def code_digest(learner: type[Learner]) -> str:
-    """Marks the source of a user's learner, so that results from before an edit are not mixed in."""
+def source_digest(learner: type[Learner]) -> str:
+    """Marks the source text of a user's learner, if it has any."""
     if kind_of(learner) not in KINDS:
-        with suppress(OSError, TypeError):  # typed at a prompt
-            whole = learner.__module__ != "__main__"
-            source = inspect.getsource(sys.modules[learner.__module__] if whole else learner)
+        with suppress(OSError, TypeError, KeyError):  # typed at a prompt
+            module = origins[learner].module if learner in origins else sys.modules[learner.__module__]
+            source = inspect.getsource(learner if learner.__module__ == "__main__" else module)
             return hashlib.sha256(source.encode()).hexdigest()[:16]
     return ""
+
+
+def code_digests(learner: type[Learner]) -> dict[str, str]:
+    """For a user's learner: what must stay the same if results are to be added to."""
+    kind = kind_of(learner)
+    if kind in KINDS:
+        return {}
+    return {f"the source of {kind}": source_digest(learner), f"the code of {kind}": fingerprint(learner)}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from aglab.kernels import memory, srn
 from aglab.kernels.units import FUNCTIONS
-from aglab.learners.base import STREAM_WINDOW, WHOLE_ITEM, Units
+from aglab.learners.base import STREAM_WINDOW, Units
 from aglab.learners.lessons import Lesson, Random, Task, Weights
 from aglab.learners.recurrent import Recurrent, dropout_clocks, uniform
 from aglab.settings import Count, Fraction, NonNegative
@@ -16,6 +16,8 @@ from aglab.settings import Count, Fraction, NonNegative
 _PARAMETERS = ("input", "recurrent", "output", "recurrent.bias", "output.bias")  # in the kernel's order
 _PLASTIC = {"input": srn.INPUT, "recurrent": srn.RECURRENT, "output": srn.OUTPUT}
 _DEFER_FROM = 64  # units; below this, updating at once is quicker
+_HEAVIEST = 32  # a whole item weighs at most this many steps: a longer sum of gradients would overshoot
+_ENDLESS = 2**31
 
 
 class SRN(Recurrent):
@@ -40,7 +42,7 @@ class SRN(Recurrent):
     weight_range: NonNegative = 0.5
     """Weights and biases start uniformly within plus and minus this."""
     backprop_steps: Count | None = None
-    """Steps in a window; 1 is Elman's rule. Default: the whole item, or 8 steps in an item of over 32."""
+    """Steps in a window; 1 is Elman's rule. Default: the whole item, or 8 steps in a stream."""
 
     def dynamics(self) -> tuple[str, float]:
         return self.activation, 1.0
@@ -75,21 +77,23 @@ class SRN(Recurrent):
         held, n_held = memory.zeros(subjects, 2 * srn.HELD, width), np.zeros(subjects, np.int32)
         live = memory.zeros(1, width)
         live[0, : self.units] = 1
-        whole, window = (self.backprop_steps,) * 2 if self.backprop_steps else (WHOLE_ITEM, STREAM_WINDOW)
+        whole = self.backprop_steps or _ENDLESS  # the window in an item
+        window = self.backprop_steps or STREAM_WINDOW  # and in a stream
+        heaviest = _ENDLESS if self.backprop_steps else _HEAVIEST
         plastic = sum(bit for group, bit in _PLASTIC.items() if group not in lesson.frozen)
         clocks = dropout_clocks(lesson.random, self.dropout, subjects)
         defer = self.units >= _DEFER_FROM and not self.momentum and window <= STREAM_WINDOW
         for part in lesson:
             items = part.items
             if part.start == 0:
-                rows = min(whole, int(np.diff(items.starts).max())) + 2
+                rows = int(np.minimum(np.diff(items.starts), np.where(items.streams, window, whole)).max()) + 2
                 work, errors = memory.zeros(4, rows, width), memory.zeros(rows, breadth)
             srn.train(
                 parameters, velocity, offsets, weights["context"], held, n_held, clocks, work, errors, live,
                 self.units, task.outputs, FUNCTIONS.index(self.activation), FUNCTIONS.index(task.output),
                 task.softmax_groups, task.padded_codes, task.padded_targets, task.runs, task.run, items.tokens,
-                items.starts, items.marked, part.order, part.start, part.stop, task.reset, whole, window,
-                self.learning_rate, self.momentum, self.dropout, plastic, defer,
+                items.starts, items.marked, items.streams, part.order, part.start, part.stop, task.reset, whole,
+                window, heaviest, self.learning_rate, self.momentum, self.dropout, plastic, defer,
             )  # fmt: skip
             shown = parameters
             if n_held.any():  # on a copy, so that a checkpoint does not move the moment at which they are applied
@@ -97,6 +101,6 @@ class SRN(Recurrent):
                 srn.apply_held(shown, offsets, held, n_held, self.units)
             for name, span in spans.items():
                 weights[name].reshape(subjects, -1)[:] = shown[:, span]
-                if self.momentum:
+                if self.momentum and name.partition(".")[0] not in lesson.frozen:
                     weights[f"{name}.velocity"].reshape(subjects, -1)[:] = velocity[:, span]
             yield weights

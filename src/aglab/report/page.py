@@ -9,7 +9,7 @@ import polars as pl
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from aglab.formatting import cell_text
+from aglab.formatting import cell_text, printable
 from aglab.outputs import write_text
 from aglab.report.style import save
 from aglab.version import __version__
@@ -49,6 +49,6 @@ class Page:
         template = Environment(autoescape=True).from_string((files("aglab.report") / "page.html").read_text("utf-8"))
         write_text(
             path := self._folder / "report.html",
-            template.render(title=self._title, blocks=self._blocks, version=__version__),
+            printable(template.render(title=self._title, blocks=self._blocks, version=__version__)),
         )
         return path

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from aglab.errors import listing
 from aglab.formatting import readable_contrasts, readable_summary
 from aglab.questions import Questions
 from aglab.report import plots
@@ -34,8 +35,9 @@ def write_report(
     if len(contrasts := tables["contrasts"]):
         page.heading("Contrasts")
         page.text(
-            f"The subject is the unit. Differences are first minus second, with uncorrected {1 - questions.alpha:.0%} "
-            f"intervals; d is Cohen's; p is two-sided and {_CORRECTIONS[questions.correction]}."
+            f"Differences are first minus second, with uncorrected {1 - questions.alpha:.0%} intervals. d is Cohen's, "
+            f"over subjects. p values are two-sided and {_CORRECTIONS[questions.correction]}. "
+            f"{_scope(contrasts)} A difference under {questions.floor:g} of the two values' sum is negligible."
         )
         page.table(readable_contrasts(contrasts.head(201)))
     if len(trials := tables["trials"]):
@@ -69,6 +71,17 @@ def write_report(
     )
     page.text("\n".join(entries), kind="code")
     return page.write()
+
+
+def _scope(contrasts: pl.DataFrame) -> str:
+    """What the verdicts speak of."""
+    on_subjects = contrasts.filter(over="subjects")["contrast"].unique(maintain_order=True)
+    if (contrasts["over"] == "subjects").all():
+        return "Only subjects count as a sample, so the results speak of the tested items alone."
+    return (
+        "The interval, p and the result treat both subjects and items as samples; 'p over subjects' speaks of the "
+        "tested items alone." + f" So does all of: {listing(on_subjects)}." * bool(len(on_subjects))
+    )
 
 
 def _entries(table: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -20,22 +20,21 @@ _LOOKS = {
 def specification_curve(readings: pl.DataFrame, choices: Mapping[str, Sequence[object]], quantity: str) -> Figure:
     """The first row of `readings` is the primary reading."""
     levels = [(choice, level) for choice in choices_of(readings) for level in choices[choice]]
-    table = (
-        readings.with_row_index("given").sort("estimate", nulls_last=True, maintain_order=True).with_row_index("rank")
-    )
-    table = table.with_columns(look=pl.when("learned").then("verdict").otherwise(pl.lit("nothing learned")))
+    table = readings.with_row_index(".given").sort("estimate", nulls_last=True, maintain_order=True)
+    table = table.with_row_index(".rank")
+    table = table.with_columns(verdict=pl.when("learned").then("verdict").otherwise(pl.lit("nothing learned")))
     lower = 0.5 + 0.15 * len(levels)
     figure, (top, bottom) = panels(2, 1, 7.5, 2.8 + lower, sharex=True, height_ratios=[2.2, lower])
-    groups, handles = {look: table.filter(look=look) for look in _LOOKS if look in table["look"]}, []
+    groups, handles = {look: table.filter(verdict=look) for look in _LOOKS if look in table["verdict"]}, []
     for look, rows in groups.items():
-        (color, marker), x = _LOOKS[look], rows["rank"].to_numpy() + 1
+        (color, marker), x = _LOOKS[look], rows[".rank"].to_numpy() + 1
         top.vlines(x, rows["low"].to_numpy(), rows["high"].to_numpy(), color=color, alpha=0.4, linewidth=0.8)
         handles += top.plot(x, rows["estimate"].to_numpy(), marker, color=color, markersize=3.5)
         for height, (choice, level) in enumerate(levels):
             chosen = x[(rows[choice] == level).to_numpy()]
             bottom.plot(chosen, np.full(len(chosen), height), "|", color=color, markersize=6, markeredgewidth=1.3)
     for axes in (top, bottom):
-        primary = axes.axvline(table.filter(given=0)["rank"][0] + 1, color=GREY, linestyle=":", linewidth=1)
+        primary = axes.axvline(table[".given"].to_list().index(0) + 1, color=GREY, linestyle=":", linewidth=1)
     for height, (choice, level) in enumerate(levels):
         if height and level == choices[choice][0]:
             bottom.axhline(height - 0.5, color="#dddddd", linewidth=0.6)

@@ -11,6 +11,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from aglab.formatting import printable
 from aglab.outputs import writing
 
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
@@ -21,7 +22,7 @@ GREY = "#666666"
 
 def plain(text: object, width: int = 48) -> str:
     """A user's text as Matplotlib will show it unchanged: wrapped, and with no dollar sign starting mathematics."""
-    return textwrap.fill(str(text), width, max_lines=3, placeholder=" …").replace("$", r"\$")
+    return textwrap.fill(printable(str(text)), width, max_lines=3, placeholder=" …").replace("$", r"\$")
 
 
 def looks() -> Any:

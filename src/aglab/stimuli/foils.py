@@ -26,7 +26,7 @@ def _foil(
         for place in random.choice(len(item), changes, replace=False):
             tokens[place] = alphabet[random.integers(len(alphabet))]
         if sum(new != old for new, old in zip(tokens, item)) == changes and not legal(tuple(tokens)):
-            return tuple(tokens)
+            return type(item)(tokens)
     raise InputError(
         f"found no illegal string that differs from '{' '.join(item)[:60]}' in {changes} token(s). "
         "Set another number of 'changes', or list the foils under 'items'."

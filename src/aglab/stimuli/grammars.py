@@ -17,7 +17,7 @@ from aglab.stimuli.tokens import Item
 _Symbol = str | tuple[str]  # a token, or a 1-tuple naming a rule or state
 _Rule = tuple[_Symbol, tuple[_Symbol, ...], float]
 _Lines = Annotated[list[str], Field(min_length=1, max_length=limits.GRAMMAR_RULES)]
-_CHANCE = re.compile(r"\[([0-9.]{1,12})\]")
+_CHANCE = re.compile(r"\[([0-9]{1,12}\.?[0-9]{0,18}|\.[0-9]{1,18})\]")
 _WORK = 3_000_000  # expansions tried while listing one grammar's strings
 
 
@@ -51,7 +51,7 @@ class Grammar:
         ends = [settings.end] if isinstance(settings.end, str) else settings.end
         rules = _read_rules(settings.rules) if settings.rules else _read_transitions(settings.transitions or [], ends)
         at_most(sum(len(body) for _, body, _ in rules), 10 * limits.GRAMMAR_RULES, "symbols", "Use fewer rules.")
-        self.weighted = any(_CHANCE.search(line) for line in settings.rules or settings.transitions or [])
+        self.uneven = _uneven(settings)
         self._depth = settings.depth or math.inf
         self._start: _Symbol = (settings.start,) if settings.start else rules[0][0]
         self._rules: dict[_Symbol, list[tuple[tuple[_Symbol, ...], float]]] = {}
@@ -159,6 +159,15 @@ class Grammar:
         return (None, (self._start,), 1, 0) in seen
 
 
+def _uneven(settings: GrammarSettings) -> bool:
+    """Whether the alternatives of some state or symbol were given different probabilities."""
+    chances: dict[str, set[float]] = defaultdict(set)
+    for line in settings.rules or settings.transitions or []:
+        head = re.split(r"\s|->|→", line.strip())[0]
+        chances[head].update(map(float, _CHANCE.findall(line)))
+    return any(len(each) > 1 for each in chances.values())
+
+
 def _unlink(done: tuple | None) -> Item:
     tokens = []
     while done:
@@ -172,7 +181,7 @@ def _words_and_chance(text: str) -> tuple[list[str], float | None]:
     if not words or not words[-1].startswith("["):
         return words, None
     match = _CHANCE.fullmatch(words[-1])
-    if not match or match[1].count(".") > 1 or not match[1].strip("0."):
+    if not match or not match[1].strip("0."):
         raise InputError(f"'{words[-1][:30]}' is no probability. Write a number above zero, such as [0.25].")
     return words[:-1], float(match[1])
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import product, takewhile
 
 import numpy as np
 
@@ -85,6 +85,31 @@ class Pattern:
         slots, sizes = self._slots(tuple(counts))
         return self._fill(slots, random.integers(np.array(sizes, int)).tolist())
 
+    def __contains__(self, item: Item) -> bool:
+        """Whether the pattern can make the item."""
+        return any(self._fill(*way) == item for way in self._ways_to_make(item))
+
+    def _ways_to_make(self, item: Item) -> Iterator[tuple[list[tuple[Item, int, int]], list[int]]]:
+        """The slots and ranks that give the item, before `distinct` is applied."""
+        # After each symbol: (tokens matched, the rank of each index so far) -> the spans that led there.
+        reached: dict[tuple[int, tuple[tuple[str, int], ...]], tuple[int, ...]] = {(0, ()): ()}
+        for symbol in self._symbols:
+            following = {}
+            for (place, bound), counts in reached.items():
+                for allowed, now_bound in _choices(symbol, bound):
+                    run = sum(1 for _ in takewhile(allowed.__contains__, item[place : place + symbol.counts[-1]]))
+                    for count in range(symbol.counts[0], run + 1):
+                        following[place + count, now_bound if count else bound] = (*counts, count)
+            reached = following
+        for (place, bound), counts in reached.items():
+            if place == len(item):
+                slots, sizes = self._slots(counts)
+                indexes = [symbol.index for symbol, count in zip(self._symbols, counts) for _ in range(count)]
+                ranks = [0] * len(sizes)
+                for token, index, (members, draw, _) in zip(item, indexes, slots):
+                    ranks[draw] = dict(bound)[index] if index else members.index(token)
+                yield slots, ranks
+
     def _fill(self, slots: list[tuple[Item, int, int]], ranks: Sequence[int]) -> Item | None:
         item = tuple([members[(ranks[draw] + shift) % len(members)] for members, draw, shift in slots])
         if self._distinct:
@@ -102,6 +127,16 @@ class Pattern:
                 draw, _size = draws.setdefault(symbol.index or len(slots), (len(draws), len(symbol.members)))
                 slots.append((symbol.members, draw, symbol.shift))
         return slots, [size for _, size in draws.values()]
+
+
+def _choices(symbol: _Symbol, bound: tuple[tuple[str, int], ...]) -> Iterator[tuple[Item, tuple[tuple[str, int], ...]]]:
+    """The tokens that a symbol may stand for, with the ranks of the indexes once it has chosen them."""
+    if symbol.index is None:
+        yield symbol.members, bound
+        return
+    size, ranks = len(symbol.members), dict(bound)
+    for rank in [ranks[symbol.index]] if symbol.index in ranks else range(size):
+        yield (symbol.members[(rank + symbol.shift) % size],), tuple((ranks | {symbol.index: rank}).items())
 
 
 def _ways(symbol: _Symbol) -> list[int]:

@@ -1,7 +1,6 @@
 """Building the sets of an experiment from their descriptions."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -11,19 +10,15 @@ from aglab.errors import InputError, at_most, listing, unknown, within
 from aglab.stimuli import streams
 from aglab.stimuli.foils import foils
 from aglab.stimuli.grammars import Grammar, GrammarSettings
+from aglab.stimuli.lists import ItemList, pooled
 from aglab.stimuli.patterns import Pattern
 from aglab.stimuli.settings import NovelClass, StimulusSet
-from aglab.stimuli.tokens import SPLIT_HINT, Item, normal, refuse_case_twins, split_item
+from aglab.stimuli.tokens import SPLIT_HINT, Item, Stream, normal, refuse_case_twins, split_item
 
 Streams = Callable[[str, bool], np.random.Generator]
 """The random stream for a set, given its name and whether all subjects share the draw."""
 _SMALLER = "Use smaller classes, or draw some items with 'sample'."
-
-
-@dataclass(frozen=True)
-class ItemList:
-    items: list[Item]
-    weights: list[float] | None = None
+_LONG, _LONG_ALONE = 500, 32  # a typed item of more tokens is taken for a stream; the second, if its set has no other
 
 
 class Stimuli:
@@ -52,9 +47,9 @@ class Stimuli:
                 self.classes[name] = self._members(name, members)
         for name, grammar in grammars.items():
             with within(f"grammars.{name}"):
-                self.grammars[name] = Grammar(grammar, self._spell)
+                self.grammars[name] = Grammar(grammar, self.spell)
         self._tokens = {token for members in self.classes.values() for token in members}
-        self._needs = {name: _needs(settings) for name, settings in sets.items()}
+        self._needs = {name: _sources(settings) + _names(settings.exclude) for name, settings in sets.items()}
         self.varying: set[str] = set()
         self._order = self._in_order()
         for name in self._order:
@@ -76,11 +71,51 @@ class Stimuli:
 
     def classes_in(self, name: str) -> list[str]:
         """The classes in the patterns that a set is made from."""
-        settings, own = self.sets[name], self.patterns[name].classes if name in self.patterns else []
-        sources = [each for each in self._needs[name] if each not in _names(settings.exclude)]
+        own = self.patterns[name].classes if name in self.patterns else []
+        sources = _sources(self.sets[name])
         return list(dict.fromkeys([*own, *(each for source in sources for each in self.classes_in(source))]))
 
-    def _spell(self, token: str) -> str:
+    def behind(self, names: Iterable[str]) -> list[str]:
+        """These sets, and those that they are made from."""
+        found = set(names)
+        for name in reversed(self._order):
+            if name in found:
+                found.update(_sources(self.sets[name]))
+        return [name for name in self._order if name in found]
+
+    def tokens_in(self, name: str) -> set[str]:
+        """The symbols that a set can hold, for any subject."""
+        settings = self.sets[name]
+        if name in self._fixed:
+            return {token for item in self._fixed[name].items for token in item}
+        tokens = {self.spell(settings.pause)} if settings.pause else set()
+        if name in self._listed:
+            return tokens.union(*self._listed[name].items)
+        if name in self.patterns:
+            return self.patterns[name].tokens
+        if settings.source == "grammar":
+            return self.grammars[settings.grammar or ""].tokens
+        return tokens.union(*map(self.tokens_in, _sources(settings)))
+
+    def _can_make(self, name: str, built: dict[str, ItemList]) -> Callable[[Item], bool]:
+        """Whether a set's source can make an item, whatever was then sampled or excluded."""
+        settings = self.sets[name]
+        if name in self.patterns:
+            return self.patterns[name].__contains__
+        if settings.source == "grammar":
+            return self.grammars[settings.grammar or ""].__contains__
+        if settings.sets is not None:
+            parts = [self._can_make(other, built) for other in settings.sets]
+            return lambda item: any(part(item) for part in parts)
+        if settings.stream is not None:
+            pause = (self.spell(settings.pause),) if settings.pause else ()
+            words = [word + pause for word in self._words(name, built)]
+            return lambda item: streams.is_made_of(item, words)
+        if settings.part_words is not None:
+            return set(self._part_words(settings.part_words, built)).__contains__
+        return set(self._listed.get(name, built[name]).items).__contains__
+
+    def spell(self, token: str) -> str:
         token = normal(token)
         if len(token.split()) != 1:
             raise InputError(f"the token '{token[:60]}' is empty or holds a space. Write one token an entry.")
@@ -92,7 +127,7 @@ class Stimuli:
         self.placeholders += placeholders
         if not named and not novel:
             raise InputError("the class is empty. List its tokens, or write { novel = 5 }.")
-        return (*map(self._spell, named), *placeholders)
+        return (*map(self.spell, named), *placeholders)
 
     def _in_order(self) -> list[str]:
         for name, needs in self._needs.items():
@@ -108,7 +143,7 @@ class Stimuli:
             raise unknown("grammar", settings.grammar, self.grammars)
         texts = settings.stream if isinstance(settings.stream, list) else settings.items
         if settings.pattern is not None:
-            pattern = self.patterns[name] = Pattern(settings.pattern, self.classes, self._spell, settings.distinct)
+            pattern = self.patterns[name] = Pattern(settings.pattern, self.classes, self.spell, settings.distinct)
             self._tokens |= pattern.tokens
             if not settings.sample or pattern.count * pattern.longest <= limits.ITEMS // 10:
                 at_most(pattern.count, limits.ITEMS, "items fit the pattern", _SMALLER)
@@ -116,17 +151,19 @@ class Stimuli:
                 self._listed[name] = ItemList(list(pattern))
         elif texts is not None:
             items = [split_item(text, settings.split) if isinstance(text, str) else text for text in texts]
-            spelled = {token: self._spell(token) for token in {token for item in items for token in item}}
-            self._listed[name] = ItemList([tuple(map(spelled.__getitem__, i)) for i in items], settings.weights)
-            self._tokens.update(spelled.values(), [self._spell(settings.pause)] if settings.pause else [])
+            spelled = {token: self.spell(token) for token in {token for item in items for token in item}}
+            kinds = [Stream if _is_stream(settings, len(item), len(items)) else tuple for item in items]
+            listed = [kind(map(spelled.__getitem__, item)) for kind, item in zip(kinds, items)]
+            self._listed[name] = ItemList(listed, settings.weights)
+            self._tokens.update(spelled.values(), [self.spell(settings.pause)] if settings.pause else [])
         elif settings.source == "grammar":
             grammar = self.grammars[settings.grammar or ""]
             self._tokens |= grammar.tokens
             if not settings.sample:
                 strings = grammar.strings(settings.length)
-                self._listed[name] = ItemList(list(strings), list(strings.values()) if grammar.weighted else None)
+                self._listed[name] = ItemList(list(strings), list(strings.values()), implied=not grammar.uneven)
         elif settings.pause:
-            self._tokens.add(self._spell(settings.pause))
+            self._tokens.add(self.spell(settings.pause))
         if settings.sample or settings.source in ("stream", "foils") or self.varying & set(self._needs[name]):
             self.varying.add(name)
         else:
@@ -135,12 +172,12 @@ class Stimuli:
     def _finish(self, name: str, built: dict[str, ItemList], random: np.random.Generator) -> ItemList:
         settings = self.sets[name]
         excluded = {item for other in _names(settings.exclude) for item in built[other].items}
-        listed = self._source(name, built, random)
+        listed = self._source(name, built, excluded, random)
         if listed is None:
             listed = ItemList(self._draw(name, excluded, random))
         else:
             kept = [i for i, item in enumerate(listed.items) if item not in excluded] if excluded else None
-            listed = listed if kept is None else _take(listed, kept)
+            listed = listed if kept is None else listed.take(kept)
             if listed.weights and not sum(listed.weights):
                 raise InputError("all the weights are zero. Give some item a weight.")
             listed = _sample(listed, settings, random) if settings.sample and listed.items else listed
@@ -150,30 +187,36 @@ class Stimuli:
         at_most(sum(map(len, listed.items)), limits.TOKENS, "tokens in the set", "Use fewer or shorter items.")
         return listed
 
-    def _source(self, name: str, built: dict[str, ItemList], random: np.random.Generator) -> ItemList | None:
+    def _source(
+        self, name: str, built: dict[str, ItemList], excluded: set[Item], random: np.random.Generator
+    ) -> ItemList | None:
         """The items before exclusion and sampling, or None if they are too many to list."""
         settings = self.sets[name]
         if settings.stream is not None:
-            pause = self._spell(settings.pause) if settings.pause else None
+            pause = self.spell(settings.pause) if settings.pause else None
             return ItemList(
                 [streams.stream(self._words(name, built), settings.times, settings.no_repeat, pause, random)]
             )
         if settings.part_words is not None:
-            if self.sets[settings.part_words].stream is None:
-                raise InputError(f"'{settings.part_words}' is no stream. Name a set that has 'stream'.")
-            no_repeat = self.sets[settings.part_words].no_repeat
-            return ItemList(streams.part_words(self._words(settings.part_words, built), no_repeat))
+            return ItemList(self._part_words(settings.part_words, built))
         if settings.foils is not None:
             items = built[settings.foils].items
-            legal = self.grammars[settings.grammar] if settings.grammar else set(items)
-            return ItemList(foils(items, legal.__contains__, settings.changes, random))
+            taken = excluded.union(items)  # avoided while drawing, so that every item keeps its foil
+            if settings.grammar is None:
+                legal = self._can_make(settings.foils, built)
+            else:
+                legal = self.grammars[settings.grammar].__contains__
+            return ItemList(foils(items, lambda item: item in taken or legal(item), settings.changes, random))
         if settings.sets is not None:
             parts = [built[other] for other in settings.sets]
             at_most(sum(len(part.items) for part in parts), limits.ITEMS, "items", "Join fewer sets.")
-            weights = [weight for part in parts for weight in part.weights or [1.0] * len(part.items)]
-            weighted = any(part.weights for part in parts)
-            return ItemList([item for part in parts for item in part.items], weights if weighted else None)
+            return pooled(parts)
         return self._listed.get(name)
+
+    def _part_words(self, stream: str, built: dict[str, ItemList]) -> list[Item]:
+        if self.sets[stream].stream is None:
+            raise InputError(f"'{stream}' is no stream. Name a set that has 'stream'.")
+        return streams.part_words(self._words(stream, built), self.sets[stream].no_repeat)
 
     def _words(self, name: str, built: dict[str, ItemList]) -> list[Item]:
         source = self.sets[name].stream
@@ -206,19 +249,21 @@ def _names(value: str | Iterable[str] | None) -> list[str]:
     return [value] if isinstance(value, str) else list(value or [])
 
 
-def _needs(settings: StimulusSet) -> list[str]:
+def _sources(settings: StimulusSet) -> list[str]:
+    """The sets that a set is made from."""
     stream = settings.stream if isinstance(settings.stream, str) else None
-    sources = (stream, settings.part_words, settings.foils, settings.sets, settings.exclude)
-    return [name for source in sources for name in _names(source)]
+    return [name for source in (stream, settings.part_words, settings.foils, settings.sets) for name in _names(source)]
 
 
-def _take(listed: ItemList, places: Iterable[int]) -> ItemList:
-    pairs = [(listed.items[i], listed.weights[i] if listed.weights else 1.0) for i in places]
-    return ItemList([item for item, _ in pairs], [weight for _, weight in pairs] if listed.weights else None)
+def _is_stream(settings: StimulusSet, tokens: int, items: int) -> bool:
+    """Whether a typed item of this many tokens, in a set of this many items, is an unbroken stream."""
+    if settings.unbroken is not None:
+        return settings.unbroken
+    return tokens > (_LONG_ALONE if items == 1 else _LONG)
 
 
 def _sample(listed: ItemList, settings: StimulusSet, random: np.random.Generator) -> ItemList:
-    chances = np.divide(listed.weights, sum(listed.weights)) if listed.weights else None
+    chances = listed.chances(settings.replace)
     available = len(listed.items) if chances is None else int(np.count_nonzero(chances))
     if not settings.replace and (settings.sample or 0) > available:
         raise _too_few(available, settings)

@@ -13,8 +13,8 @@ Column = str | Annotated[int, Field(ge=1, strict=True)]
 FILE_KEYS = "file column where group join weight header sheet charset"
 _OPTIONS = {
     "pattern": "distinct",
-    "items": "split weights",
-    "file": f"{FILE_KEYS} split",
+    "items": "split weights unbroken",
+    "file": f"{FILE_KEYS} split unbroken",
     "foils": "grammar changes",
     "grammar": "length",
     "stream": "split times no_repeat pause",
@@ -46,6 +46,9 @@ class StimulusSet(Settings):
     """With `items`: how often each is drawn under `trials`, relative to the others."""
     split: Annotated[str, Field(min_length=1)] | Count = "spaces"
     """How text becomes tokens: "spaces", "letters", "syllables", a number of letters, or a separator."""
+    unbroken: bool | None = None
+    """With `items` or `file`: whether the items are streams. Default: those under `join`, those of over 500
+    tokens, and a set's only item if it has over 32."""
     file: str | None = None
     """A TXT, CSV, TSV or XLSX file, relative to the experiment file."""
     column: Column | None = None
@@ -65,7 +68,7 @@ class StimulusSet(Settings):
     charset: str = "utf-8-sig"
     """The text file's character set, such as "cp1252" or "utf-16". The default reads UTF-8."""
     grammar: str | None = None
-    """The strings of this grammar. With `foils`: the grammar that the foils must break."""
+    """The strings of this grammar. With `foils`: the grammar to break, if not whatever made their source."""
     length: Annotated[list[_Length], Field(min_length=2, max_length=2)] | None = None
     """With `grammar`: the least and the most tokens in a string."""
     foils: str | None = None

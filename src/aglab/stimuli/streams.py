@@ -9,7 +9,7 @@ import numpy as np
 
 from aglab import limits
 from aglab.errors import InputError, at_most
-from aglab.stimuli.tokens import Item
+from aglab.stimuli.tokens import Item, Stream
 
 
 def kinds(words: Sequence[Item], no_repeat: str) -> list[Item]:
@@ -30,7 +30,18 @@ def stream(words: Sequence[Item], times: Any, no_repeat: str, pause: str | None,
     if no_repeat != "none" and not table:
         bag = _without_repeats(bag, kinds(words, no_repeat), random)
     spoken = [(*word, pause) for word in words] if pause else words
-    return tuple(chain.from_iterable(spoken[word] for word in bag))
+    return Stream(chain.from_iterable(spoken[word] for word in bag))
+
+
+def is_made_of(item: Item, words: Sequence[Item]) -> bool:
+    """Whether the item is some of the words, one after another."""
+    known = set(words)
+    lengths = {len(word) for word in known}
+    boundaries = {0}
+    for place in range(len(item)):
+        if place in boundaries:
+            boundaries.update(place + n for n in lengths if item[place : place + n] in known)
+    return len(item) in boundaries
 
 
 def _circuit(followers: list[list[int]], random: np.random.Generator) -> list[int]:

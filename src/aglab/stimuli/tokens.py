@@ -14,6 +14,12 @@ _SOUND_FILE = re.compile(r"\.(wav|mp3|ogg|flac|aiff?|m4a)$", re.IGNORECASE)
 SPLIT_HINT = 'Set split = "spaces", "letters", "syllables", a number of letters, or a separator such as "-".'
 
 
+class Stream(tuple[str, ...]):
+    """An item that is an unbroken stream. Where it happens to begin and end means nothing."""
+
+    __slots__ = ()
+
+
 def normal(text: str) -> str:
     """One spelling for accents, however they were typed."""
     if "\0" in text:

@@ -3,18 +3,18 @@
 import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from aglab.errors import InputError, listing, unknown, within
+from aglab.errors import listing, within
 from aglab.experiment.description import Experiment
 from aglab.experiment.materials import LIST_TRIALS
 from aglab.experiment.phases import names
 from aglab.experiment.procedure import Cell, Procedure
 from aglab.experiment.simulation import Simulation
 from aglab.learners import registry
-from aglab.questions import Contrast
+from aglab.sweeps import placing
 from aglab.sweeps.jobs import Job
 
 _MOST_SUBJECTS = 64  # in one job
@@ -23,19 +23,47 @@ Done = Mapping[str, list[tuple[int, int]]]
 """For each cell's key, the first and last subject of each finished job."""
 
 
-class Plan:
-    """`cells` has a row for each cell: its labels, then bookkeeping columns whose names start with a dot."""
+class _Load(NamedTuple):
+    """How much one subject meets."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    trials: int
+    heard: float  # tokens in those trials, roughly
+    held: int  # the most tokens at once
+
+
+class Plan:
+    """`cells` has a row for each cell: its labels, then the columns of columns.BOOKKEEPING.
+
+    An experiment that is `proofread` has no typing slips, so its untrained tokens need no notice.
+    """
+
+    def __init__(self, experiment: Experiment, proofread: bool = False) -> None:
         self.experiment = experiment
-        self.notes: dict[str, None] = {}
         self.code: dict[str, str] = {}
+        self._twins: dict[str, None] = {}
+        self._untrained: set[str] = set()
         self._contrasts = list(experiment.questions.contrasts)
         self._measure = lru_cache(maxsize=64)(self._measure_procedure)
-        self._check_conditions()
+        for contrast in self._contrasts:
+            factors = experiment.factors
+            with within(experiment.name), within(f"contrasts.{contrast.title}"):
+                placing.check_names(contrast, factors)
+        self.cells = self._check_cells()
+        for contrast in self._contrasts:
+            with within(experiment.name), within(f"contrasts.{contrast.title}"):
+                placing.check_cases(contrast, self.cells)
+        self.questions = experiment.questions.model_copy(update={"contrasts": self._contrasts})
+        self.notes = list(self._twins)
+        if self._untrained and not proofread:
+            self.notes.append(
+                f"These tokens are tested but never trained: {listing(sorted(self._untrained), 30)}. "
+                "If they are not meant to be new, check their spelling."
+            )
+
+    def _check_cells(self) -> pl.DataFrame:
         pieces, rows, described = [], list[dict[str, Any]](), set()
-        for cell in experiment.cells():
-            with within(experiment.place(cell.labels)):
+        for cell in self.experiment.cells():
+            with within(self.experiment.place(cell.labels)):
                 rows.append(cell.labels | self._check(cell))
             if cell.procedure.digest not in described:
                 described.add(cell.procedure.digest)
@@ -44,26 +72,18 @@ class Plan:
                 pieces.append(pl.DataFrame(rows, infer_schema_length=None))
                 rows.clear()
         pieces += [pl.DataFrame(rows, infer_schema_length=None)] if rows else []
-        self.cells = pl.concat(pieces, how="vertical_relaxed")
-        self.questions = experiment.questions.model_copy(update={"contrasts": self._contrasts})
-
-    def _check_conditions(self) -> None:
-        conditions = [label for label, _ in self.experiment.factors[0].levels]
-        with within(self.experiment.name), within("contrasts"):
-            for name in {name for each in self._contrasts for name in each.conditions or []} - set(conditions):
-                raise unknown("condition", name, conditions)
+        return pl.concat(pieces, how="vertical_relaxed").cast({".units": pl.Int64})
 
     def _check(self, cell: Cell) -> dict[str, Any]:
-        simulation, learner = Simulation(cell.procedure, cell.learner, [1]), cell.learner
+        simulation = self._simulation = Simulation(cell.procedure, cell.learner, [1])
+        learner, task = cell.learner, simulation.task
         simulation.check_learner()
-        self._simulation = simulation
-        trials, tokens = self._measure(cell.procedure)
+        load = self._measure(cell.procedure)
         for number, contrast in enumerate(self._contrasts):
-            if cell.labels["condition"] in (contrast.conditions or [cell.labels["condition"]]):
+            if placing.concerns(contrast, cell.labels["condition"]):
                 with within(f"contrasts.{contrast.title}"):
-                    self._contrasts[number] = _placed(contrast, simulation)
-        if code := registry.code_digest(type(learner)):
-            self.code[f"the source of {registry.kind_of(type(learner))}"] = code
+                    self._contrasts[number] = placing.placed(contrast, simulation)
+        self.code |= cell.code
         return {
             ".cell": cell.key,
             ".subjects": cell.subjects,
@@ -71,29 +91,37 @@ class Plan:
             ".learner": json.dumps(registry.describe(learner, complete=True)),
             ".procedure": cell.procedure.digest,
             ".description": None,
-            ".effort": float(trials * learner.effort(simulation.task) + 100_000),
-            ".together": max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(simulation.task, tokens))),
+            ".effort": float(load.trials * learner.effort(task) + 100_000),
+            ".together": max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(task, load.held))),
+            ".scale": placing.scale_of(task),
+            ".units": task.tokens if task.localist else None,
+            ".tokens": load.heard,
         }
 
-    def _measure_procedure(self, procedure: Procedure) -> tuple[int, int]:
-        """Check the stimuli; give a subject's trials in all, and the most tokens that it holds at once."""
+    def _measure_procedure(self, procedure: Procedure) -> _Load:
+        """Check the stimuli, and note what a reader must know of them."""
         design = self._simulation.design
         self._simulation.check_stimuli()
+        design.check_streams(procedure.phases)
+        if any(phase.teaches for phase in procedure.phases):
+            self._untrained.update(design.untrained_tokens())
         if twins := [" = ".join(group) for group in design.codebook.twins]:
-            self.notes[f"These tokens have the same vector, so none of them is ever correct: {listing(twins)}."] = None
-        trials, tokens = 0, 0
+            self._twins[f"These tokens have the same vector, so none of them is ever correct: {listing(twins)}."] = None
+        trials, heard, held = 0, 0.0, 0
         for phase in procedure.phases:
-            items = [item for name in [*names(phase.train), *phase.scored_sets] for item in design.sets(1)[name].items]
+            taught = [item for name in names(phase.train) for item in design.sets(1)[name].items]
+            items = taught + [item for name in phase.scored_sets for item in design.sets(1)[name].items]
             size = sum(map(len, items))
-            if phase.train:
+            if phase.test:
+                size += 8 * len(items)  # their rows in the table
+            else:
                 trials += design.trials(phase)
-                size = (
-                    size
-                    if procedure.reset
-                    else max(size, size * min(design.list_length(phase) * phase.epochs, LIST_TRIALS) // len(items))
-                )
-            tokens = max(tokens, size + (len(items) * 8 * (phase.test is not None)))
-        return trials, tokens
+                heard += design.trials(phase) * sum(map(len, taught)) / len(taught)
+            if phase.train and not procedure.reset:  # a carried state makes every trial of a list differ
+                in_list = min(design.list_length(phase) * phase.epochs, LIST_TRIALS)
+                size = max(size, size * in_list // len(items))
+            held = max(held, size)
+        return _Load(trials, heard, held)
 
     def missing(self, done: Done) -> pl.DataFrame:
         """A row for each run of subjects that is still to do: .row (of `cells`), .first, .last and their .effort."""
@@ -120,27 +148,3 @@ class Plan:
             size = -(-(last - first + 1) // pieces)
             for start in range(first, last + 1, size):
                 yield Job(cell, range(start, min(start + size, last + 1)), effort)
-
-
-def _placed(contrast: Contrast, simulation: Simulation) -> Contrast:
-    """The contrast with its phase filled in, if this procedure can answer it."""
-    wanted, phases = {*(contrast.sets or []), *names(contrast.set)}, simulation.procedure.phases
-    if contrast.phase is not None and contrast.phase not in [phase.name for phase in phases]:
-        raise unknown("phase", contrast.phase, (phase.name for phase in phases))
-    for name in wanted - set(simulation.procedure.stimuli):
-        raise unknown("set", name, simulation.procedure.stimuli)
-    phases = [phase for phase in phases if contrast.phase in (None, phase.name)]
-    if contrast.measure == "trials":
-        if not (fitting := [phase for phase in phases if phase.until]):
-            raise InputError("measure = \"trials\" needs a phase with 'until'. Add one.")
-    else:
-        fitting = [phase for phase in phases if phase.scored_sets and wanted <= set(phase.scored_sets)]
-        fitting = [phase for phase in fitting if phase.test or contrast.measure != "choice"]
-        if not fitting:
-            raise InputError(f"no phase scores {listing(sorted(wanted))}. Put them in one 'test' phase.")
-    simulation.check_measure(contrast.measure)
-    if contrast.measure == "choice" and contrast.pairs == "in-order":
-        sizes = [len(simulation.design.sets(1)[name].items) for name in contrast.sets or []]
-        if sizes[0] != sizes[1]:
-            raise InputError(f'the sets have {sizes[0]} and {sizes[1]} items and cannot be paired. Set pairs = "all".')
-    return contrast if contrast.phase else contrast.model_copy(update={"phase": fitting[-1].name})

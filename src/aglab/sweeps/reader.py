@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from aglab.columns import labels_of
 from aglab.errors import InputError, unknown
 from aglab.experiment.records import SCHEMAS
-from aglab.sweeps.folder import labels_of
 from aglab.sweeps.parts import read_parts
 
 _ROWS = 200_000

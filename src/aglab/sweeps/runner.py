@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from aglab.errors import InputError, RunError
-from aglab.outputs import claim
+from aglab.outputs import ANOTHER_FOLDER, claim
 from aglab.sweeps import folder as layout
 from aglab.sweeps.executors import Pool
 from aglab.sweeps.jobs import Job, Tables
 from aglab.sweeps.parts import discard, read_parts, write_part
 from aglab.sweeps.plan import Plan
+from aglab.sweeps.reader import Reader
+from aglab.version import __version__
 
 _SECONDS, _ROWS = 1.0, 200_000  # finished jobs wait for company in a part no longer than either
 
@@ -36,12 +39,18 @@ def run_plans(plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> Non
         manifests = {folder: stack.enter_context(claim(folder, layout.KIND, layout.NAMES)) for folder in plans}
         for folder, plan in plans.items():
             layout.refuse_changes(folder, manifests[folder], plan)
+        finished = [folder for folder in plans if layout.computed_by(manifests[folder]) != __version__]
+        for folder in finished:
+            _refuse_to_mix_versions(folder, manifests[folder], plans[folder])
+        for folder in finished:
+            layout.record_questions(folder, manifests[folder], plans[folder])
+        plans = {folder: plan for folder, plan in plans.items() if folder not in finished}
         missing, effort, networks = {}, 0.0, 0
         for folder, plan in plans.items():
             layout.record(folder, manifests[folder], plan)
             parts = read_parts(folder)
-            for note in [*plan.notes, *(f"{part} is damaged, and is computed again." for part in parts.damaged)]:
-                progress.note(note)
+            for part in parts.damaged:
+                progress.note(f"{part} is damaged, and is computed again.")
             discard(folder, parts.damaged)
             missing[folder] = todo = plan.missing(parts.done())
             sizes = todo[".last"] - todo[".first"] + 1
@@ -51,6 +60,20 @@ def run_plans(plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> Non
         stack.callback(progress.end)
         jobs = ((folder, job) for folder, plan in plans.items() for job in plan.jobs(missing[folder], pool.workers()))
         _Run(plans, pool, progress.advance).complete(jobs)
+
+
+def _refuse_to_mix_versions(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
+    """Another version's results can be analysed again, provided that they are all there."""
+    stored = layout.read_cells(folder, manifest)
+    places = layout.places_in(stored, plan.cells)
+    if not places.has_nulls():
+        wanted = stored[places].with_columns(plan.cells[".subjects"])
+        if Reader(folder).finished(wanted) == wanted[".subjects"].sum():
+            return
+    raise InputError(
+        f"{folder} holds results of aglab's version {layout.computed_by(manifest)}, and this is {__version__}. They "
+        f"can be analysed again, but no networks can be added. Nothing was changed. {ANOTHER_FOLDER}"
+    )
 
 
 class _Run:

@@ -1,9 +1,9 @@
 """The experiment files that ship with aglab, for users to copy."""
 
-import os
 from pathlib import Path
 
 from aglab.errors import InputError, unknown
+from aglab.paths import Place, user_path
 
 _HERE = Path(__file__).parent
 STUDIES = {
@@ -22,14 +22,14 @@ def catalogue() -> dict[str, Path]:
     return {path.stem: path for path in sorted((_HERE / "catalogue").glob("*.toml"))}
 
 
-def init(path: str | os.PathLike[str] = "experiment.toml", template: str = "starter") -> list[Path]:
+def init(path: Place = "experiment.toml", template: str = "starter") -> list[Path]:
     """Copy an example or a human study to `path`, or a replication's files into the folder `path`."""
     files = examples() | catalogue()
     if template in STUDIES:
         sources = sorted((_HERE.parent / "studies" / template.replace("-", "_")).glob("*.toml"))
-        copies = {Path(path, source.name): source for source in sources}
+        copies = {user_path(path) / source.name: source for source in sources}
     elif template in files:
-        copies = {Path(path): files[template]}
+        copies = {user_path(path): files[template]}
     else:
         raise unknown("template", template, [*files, *STUDIES])
     for copy in (copy for copy in copies if copy.exists()):

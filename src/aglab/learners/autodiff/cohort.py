@@ -54,7 +54,7 @@ def start(learner: Deep, task: Task, random: Random) -> Weights:
         weights |= {
             f"{name}/{moment}": np.zeros_like(weights[name]) for name in network.names for moment in ("mu", "nu")
         }
-        weights["updates"] = np.zeros(task.subjects, np.int32)
+        weights |= {f"{group}.updates": np.zeros(task.subjects, np.int32) for group in learner.groups}
     return weights | {"context": np.zeros((task.subjects, network.state_size), np.float32)}
 
 
@@ -64,10 +64,12 @@ class _Team:
     def __init__(self, network: Network, weights: Weights, task: Task, own: list[int], team: NDArray) -> None:
         self.network, self.own, self.team, self.tables = network, own, team, jax.device_put(_tables(task, team))
         parameters = {name: weights[name][team] for name in network.names}
-        moments = network.optimizer.init(parameters)
-        if "updates" in weights:
-            saved = {m: {name: weights[f"{name}/{m}"][team] for name in network.names} for m in ("mu", "nu")}
-            moments = moments._replace(count=weights["updates"][team], **saved)
+        moments = {}
+        for group, names in network.groups.items():
+            moments[group] = network.optimizer.init({name: parameters[name] for name in names})
+            if network.adam:
+                saved = {m: {name: weights[f"{name}/{m}"][team] for name in names} for m in ("mu", "nu")}
+                moments[group] = moments[group]._replace(count=weights[f"{group}.updates"][team], **saved)
         self.carried: Any = jax.device_put((parameters, moments, weights["context"][team]))
 
     def learn(self, windows: list[NDArray], rates: dict, groups: NDArray) -> None:
@@ -82,16 +84,16 @@ class _Team:
     def write(self, weights: Weights, reset: bool) -> None:
         parameters, moments, state = self.carried
         arrays = parameters | ({} if reset else {"context": state})
-        if "updates" in weights:
-            arrays |= {f"{name}/{m}": array for m in ("mu", "nu") for name, array in getattr(moments, m).items()}
-            arrays["updates"] = moments.count
+        for group, own in moments.items() if self.network.adam else ():
+            arrays |= {f"{name}/{m}": array for m in ("mu", "nu") for name, array in getattr(own, m).items()}
+            arrays[f"{group}.updates"] = own.count
         for name, array in arrays.items():
             weights[name][self.own] = np.array(array)[: len(self.own)]
 
 
 def train(learner: Deep, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
     network, streams = _network(learner, task), lesson.random("dropout")
-    rates = {n: np.float32(0 if n.partition(".")[0] in lesson.frozen else learner.learning_rate) for n in network.names}
+    rates = {group: np.float32(0 if group in lesson.frozen else learner.learning_rate) for group in network.groups}
     shape, teams, done = (task.reset, learner.batch, learner.backprop_steps), list[_Team](), 0
     for part in lesson:
         if not teams:

@@ -1,6 +1,6 @@
 """One subject's network as compiled functions of named arrays, and their vectorised forms."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import equinox as eqx
@@ -24,7 +24,9 @@ class Network:
         self.names = [_name(jax.tree_util.keystr(path, simple=True, separator=".")) for path, _ in leaves]
         self.shapes = {name: leaf.shape for name, (_, leaf) in zip(self.names, leaves)}
         self.state_size = shapes[0].size
-        self.optimizer = optax.scale_by_adam() if learner.optimizer == "adam" else optax.identity()
+        self.groups = {group: [n for n in self.names if n.startswith(f"{group}.")] for group in learner.groups}
+        self.adam = learner.optimizer == "adam"
+        self.optimizer = optax.scale_by_adam() if self.adam else optax.identity()
         self.learn = jax.jit(jax.vmap(self._learn, in_axes=(0, 0, 0, 0, 0, 0, None, None, None)), donate_argnums=(0, 1))
         self.run = jax.jit(jax.vmap(self._run))
 
@@ -73,20 +75,27 @@ class Network:
         targets: Array,
         windows: Array,
         count: Array,
-        rates: Parameters,
+        rates: dict[str, Array],
         groups: Array,
     ) -> tuple:
-        """One update for each of the first `count` windows that teaches anything."""
+        """One update for each of the first `count` windows that teaches anything.
+
+        Each group of weights has its own rate and its own state of the optimizer, which rests at a rate of 0.
+        """
 
         def update(i: Array, carried: tuple) -> tuple:
             parameters, moments, state = carried
             gradients, state = jax.grad(self._loss, has_aux=True)(
                 parameters, state, (codes, targets), windows[i], groups
             )
-            steps, moved = self.optimizer.update(gradients, moments)
-            taught = windows[i, 3].any()
-            parameters = {name: parameters[name] - rates[name] * taught * steps[name] for name in parameters}
-            return parameters, jax.tree.map(lambda new, old: jnp.where(taught, new, old), moved, moments), state
+            parameters, moments = dict(parameters), dict(moments)
+            for group, names in self.groups.items():
+                learns = windows[i, 3].any() & (rates[group] > 0)
+                steps, moved = self.optimizer.update({name: gradients[name] for name in names}, moments[group])
+                moments[group] = jax.tree.map(partial(jnp.where, learns), moved, moments[group])
+                for name in names:
+                    parameters[name] = parameters[name] - rates[group] * learns * steps[name]
+            return parameters, moments, state
 
         return jax.lax.fori_loop(0, count, update, (parameters, moments, state))
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from aglab.learners.base import STREAM_WINDOW, WHOLE_ITEM
+from aglab.learners.base import STREAM_WINDOW
 from aglab.learners.lessons import Items
 
 
@@ -16,7 +16,7 @@ def windows_of(heard: Items, subject: int, reset: bool, batch: int, steps: int |
     within = np.arange(len(trial)) - (counts.cumsum() - counts)[trial]
     first = trial // batch * batch
     in_batch = np.arange(len(trial)) - (counts.cumsum() - counts)[first]
-    has_stream = np.maximum.reduceat(lengths - 1, np.arange(0, len(lengths), batch))[trial // batch] > WHOLE_ITEM
+    has_stream = np.logical_or.reduceat(heard.streams[subject], np.arange(0, len(lengths), batch))[trial // batch]
     column = in_batch % (steps or np.where(has_stream, STREAM_WINDOW, size))
     row, place = (column == 0).cumsum() - 1, starts[trial] + within
     following = np.minimum(place + 1, starts[trial + 1] - 1)
@@ -31,6 +31,6 @@ def windows_of(heard: Items, subject: int, reset: bool, batch: int, steps: int |
 def window_size(items: Items, subject: int, reset: bool, batch: int, steps: int | None) -> int:
     """The most steps in any window of a subject. Large sizes are rounded up, so that few are ever compiled."""
     lengths = np.diff(items.starts[subject])
-    whole = lengths[lengths - 1 <= WHOLE_ITEM] if steps is None else lengths
+    whole = lengths[~items.streams[subject]] if steps is None else lengths
     size = max(batch * int((whole - reset).max(initial=0)), STREAM_WINDOW * (len(whole) < len(lengths)))
     return min(steps or 1 << 30, size if size <= 4 else -(-size // 4) * 4)

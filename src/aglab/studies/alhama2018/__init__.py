@@ -46,7 +46,8 @@ STUDY = Study(
         "Features": "Plunkett & Marchman's six bits a phoneme, as -1 and +1; novel syllables come from all 240.",
         "Reservoir": "Input weights of -1 or +1 times the input scaling; tanh in reservoir and output; squared error; "
         "no biases; output weights start within 0.05.",
-        "Between triplets": "The state is cleared, and a triplet's first syllable is not trained.",
+        "Between triplets": "The state is cleared, and a triplet's first syllable is not trained "
+        "(start_marker = false).",
         "An epoch": "One shuffled list of 48 triplets, the same in each epoch of an iteration.",
         "Delay line": "Each block of 12 units is copied to the next, times the spectral radius; uniform noise on all "
         "recurrent weights.",

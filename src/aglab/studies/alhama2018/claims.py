@@ -19,6 +19,7 @@ from aglab.studies.alhama2018.measures import (
 )
 
 HIGH = 0.5  # the dotted line of the paper's Figure 7
+EQUIVALENT = 0.04  # one of the extended test's 25 items
 _ORDER = "significant/reversed/neither"
 
 
@@ -148,16 +149,17 @@ def novelty_generalizes(novelty: Results) -> Evidence:
     quantity="Gain from the delay line, both grammars",
 )
 def both_needed(delay_line: Results, novelty: Results, novelty_esn: Results) -> Evidence:
-    """At footnote 7's setting, the combination is above 0.5 in both grammars, and neither technique alone is.
-    Other settings are the subject of esn-never-generalizes."""
+    """At footnote 7's setting, the combination is above 0.5 in both grammars, and each technique alone is below
+    0.5 in at least one. Other settings are the subject of esn-never-generalizes."""
     both, plain, wired = map(at_footnote_7, (last_quarter(novelty), last_quarter(novelty_esn), consistent(delay_line)))
     accuracies = [by_grammar(table) for table in (both, plain, wired)]
-    together, *alone = (all(each.above(HIGH) for each in pair) for pair in accuracies)
+    together = all(each.above(HIGH) for each in accuracies[0])
+    neither_alone = all(worse(pair).below(HIGH) for pair in accuracies[1:])
     names = ("Both", "Novelty alone", "Delay line alone")
     scored = all(each.value is not None for pair in accuracies for each in pair)  # divergence is no evidence
     measured = " ".join(f"{name}: ABA {aba}, ABB {abb}." for name, (aba, abb) in zip(names, accuracies))
     return Evidence(
-        [together and not any(alone)],
+        [together and neither_alone],
         measured,
         difference(both, plain, "correct"),
         scored and learned(novelty.training),
@@ -171,7 +173,7 @@ def both_needed(delay_line: Results, novelty: Results, novelty_esn: Results) -> 
     quantity="Plain ESN's accuracy in its worse grammar",
 )
 def esn_never_generalizes(novelty_esn: Results) -> Evidence:
-    """At its best setting, the plain ESN is not above 0.5 in both grammars."""
+    """At its best setting, the plain ESN is significantly below 0.5 in its worse grammar."""
     curves = last_quarter(novelty_esn)
     grid = by_setting(curves)
     best = grid.sort("worse", nulls_last=False).tail(1)
@@ -182,9 +184,8 @@ def esn_never_generalizes(novelty_esn: Results) -> Evidence:
     )
     where = f", with input scaling {' or '.join(map(str, scalings))}" if scalings else ""
     measured = f"Best setting: ABA {aba}, ABB {abb}. Both exceed 0.5 at {len(good)} of {len(grid)} settings{where}."
-    return Evidence(
-        [not (aba.above(HIGH) and abb.above(HIGH))], measured, worse([aba, abb]), learned(novelty_esn.training)
-    )
+    least = worse([aba, abb])
+    return Evidence([least.below(HIGH)], measured, least, learned(novelty_esn.training))
 
 
 @claim(
@@ -208,14 +209,15 @@ def novelty_discriminates(novelty: Results) -> Evidence:
     quantity="Ridge minus gradient accuracy",
 )
 def ridge_no_better(esn: Results, ridge: Results) -> Evidence | None:
-    """In neither grammar is accuracy, averaged over each grid, significantly higher with ridge regression."""
+    """In each grammar, the whole interval of ridge regression's gain in accuracy, averaged over each grid, lies
+    below 0.04, which is one of the 25 test items."""
     if _ridge_reading(esn):
         return None
     tables = consistent(ridge), consistent(esn)
     aba, abb = (difference(tables[0].filter(condition=g), tables[1].filter(condition=g), "correct") for g in GRAMMARS)
     measured = f"Ridge minus gradient: ABA {aba:+.3f}, ABB {abb:+.3f}."
     return Evidence(
-        [not aba.above(0), not abb.above(0)], measured, difference(*tables, "correct"), learned(esn.training)
+        [aba.below(EQUIVALENT), abb.below(EQUIVALENT)], measured, difference(*tables, "correct"), learned(esn.training)
     )
 
 
@@ -236,7 +238,7 @@ def srn_settings(srn: Results) -> Evidence:
         )
     rate, epochs, units = slopes
     measured = f"Change in accuracy from least to most: rate {rate:+.3f}, epochs {epochs:+.3f}, units {units:+.3f}."
-    return Evidence([rate.below(0), epochs.below(0), units.above(0)], measured, rate, learned(srn.training))
+    return Evidence([rate.negative, epochs.negative, units.positive], measured, rate, learned(srn.training))
 
 
 @claim(

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from aglab.learners.registry import KINDS
 from aglab.studies.identity_rules import claims, figures
+from aglab.studies.identity_rules.entrants import CHOSEN_ON, entrants
 from aglab.study import Study
 
 _HERE = Path(__file__).parent
-_OURS = (_HERE / "pretrained-srn.toml", _HERE / "same-srn-unpretrained.toml")
 _FEW = {"subjects": 4}
 _SHORT_EPISODES = {"pretraining.novelty.iterations": 800, "consolidation.novelty.iterations": 50, "balanced.trials": 48}
 
@@ -18,19 +17,19 @@ STUDY = Study(
     folder=_HERE,
     claims=claims,
     figures=figures,
-    entrants=(*_OURS, *KINDS),
-    quick_entrants=(*_OURS, "srn", "ngram"),
+    entrants=entrants(quick=False),
+    quick_entrants=entrants(quick=True),
     quick={
         "reservoir-schedules": _FEW,
         "network-schedules": _FEW | {"sweep.model.LSTM": "default", "sweep.model.GRU": "default"},
         "complete": _FEW,
+        "outside": _FEW,
         "neutral": _FEW
         | {f"phases.{key}": value for key, value in _SHORT_EPISODES.items()}
         | {"conditions.mix": "default", "conditions.blocks.phases.pretraining.novelty.iterations": 200},
     },
-    quick_note="4 subjects, no LSTM or GRU in question 1, no mix in question 3, and two built-in learners in "
-    "question 4. "
-    "The episodic network gets a twentieth of its pre-training, which is too little to learn the rules.",
+    quick_note="4 subjects, no LSTM or GRU in question 1, no mix in question 3, and four learners at one setting "
+    "in question 4. The episodic network gets a twentieth of its pre-training, which is too little to learn the rules.",
     readings={
         "Held-out syllables": "20 for each subject, in no training phase. All 380 triplets of two different "
         "ones are tested.",
@@ -38,6 +37,7 @@ STUDY = Study(
         "Pre-training": "Never holds the held-out syllables or Marcus et al.'s twelve. Once the other 208 have been "
         "heard, they return in random order.",
         "Equal updates": "Within a model, every schedule has the same number of triplets.",
-        "Question 4": f"The setting was chosen on {', '.join(claims.CHOSEN_ON)}; the other studies are held out.",
+        "Question 4": "Every learner has four settings: two codes (or two values of a counter's main setting), with 10 "
+        f"or 3 passes. The best is chosen on {', '.join(CHOSEN_ON)}; the other studies are held out.",
     },
 )

@@ -6,11 +6,11 @@ from aglab.analysis.measures import discrimination
 from aglab.claims import Estimate, Evidence, claim, difference, mean_of
 from aglab.outcome import Outcome
 from aglab.results import Results
+from aglab.studies.identity_rules.entrants import CONTROL, PRETRAINED, matched
 
 GRAMMARS = ("ABA", "ABB")
 COMPLETE_ROUTE, NEUTRAL_ROUTE = "SRN, every position", "episodes"
-BEST, CONTROL = "pretrained SRN", "the same SRN, not pretrained"
-CHOSEN_ON = ["aslin1998", "frost2016", "gomez2002", "marcus1999", "onnis2003", "pena2002", "saffran1996"]
+EQUIVALENT = 0.05  # in accuracy
 
 
 def _against(reservoirs: Results, networks: Results, first: str, second: str) -> tuple[dict[str, Estimate], str]:
@@ -26,7 +26,7 @@ def _against(reservoirs: Results, networks: Results, first: str, second: str) ->
 
 def _better(reservoirs: Results, networks: Results, second: str) -> Evidence:
     gaps, measured = _against(reservoirs, networks, "gradual", second)
-    return Evidence([gap.above(0) for gap in gaps.values()], measured, gaps["delay line"])
+    return Evidence([gap.positive for gap in gaps.values()], measured, gaps["delay line"])
 
 
 @claim(
@@ -58,9 +58,10 @@ def gradual_beats_full_replacement(reservoir_schedules: Results, network_schedul
     quantity="Delay line's gain from novelty",
 )
 def dropout_suffices(reservoir_schedules: Results, network_schedules: Results) -> Evidence:
-    """For each of five models, dropout of half the hidden units on the fixed syllables is not significantly worse."""
+    """For each of five models, the whole interval of novelty's gain over dropout of half the hidden units, on the
+    fixed syllables, lies below 0.05."""
     gaps, measured = _against(reservoir_schedules, network_schedules, "gradual", "dropout")
-    return Evidence([not gap.above(0) for gap in gaps.values()], measured, gaps["delay line"])
+    return Evidence([gap.below(EQUIVALENT) for gap in gaps.values()], measured, gaps["delay line"])
 
 
 def _by_route(trials: pl.DataFrame, column: str) -> tuple[dict[str, list[Estimate]], str]:
@@ -70,15 +71,30 @@ def _by_route(trials: pl.DataFrame, column: str) -> tuple[dict[str, list[Estimat
 
 
 @claim(
-    "One network at one setting learns either rule completely, trained on every position.",
+    "Inside its training space, one network at one setting learns either rule completely.",
     source="question 2",
     paper="Target: 0.99 on both ABA and ABB.",
     quantity="Accuracy on ABB",
 )
 def complete_rule(complete: Results) -> Evidence:
-    """The SRN's mean accuracy is at least 0.99 in each grammar. The route was chosen beforehand."""
+    """On new syllables whose features all varied in training, the SRN's mean accuracy is at least 0.99 in each
+    grammar. It is trained on every position. The route was chosen beforehand."""
     found, measured = _by_route(complete.trials.with_columns(grammar="condition"), "route")
     return Evidence([each.reaches(0.99) for each in found[COMPLETE_ROUTE]], measured, found[COMPLETE_ROUTE][1])
+
+
+@claim(
+    "The rule also reaches syllables outside the training space.",
+    source="question 2; the objection of Marcus et al. (1999)",
+    paper="A learner that has the rule applies it to any syllable.",
+    quantity="Accuracy on unvoiced ABB",
+)
+def rule_outside_training_space(outside: Results) -> Evidence:
+    """The same SRN hears only voiced consonants. On unvoiced ones its mean accuracy is at least 0.99 in each
+    grammar. New voiced syllables are the control."""
+    found, measured = _by_route(outside.trials.with_columns(grammar="condition"), "set")
+    measured = measured.replace("held-out", "Voiced").replace("unvoiced", "Unvoiced")
+    return Evidence([each.reaches(0.99) for each in found["unvoiced"]], measured, found["unvoiced"][1])
 
 
 def heard_rule(neutral: Results) -> pl.DataFrame:
@@ -105,7 +121,7 @@ def neutral_pretraining(neutral: Results) -> Evidence:
         _preference(neutral.trials.filter(phase=f"whole triplets after {a}"), a, b)
         for a, b in [("AAB", "ABB"), ("ABB", "AAB")]
     )
-    parts = [*(each.reaches(0.95) for each in found[NEUTRAL_ROUTE]), aab.above(0) and abb.above(0)]
+    parts = [*(each.reaches(0.95) for each in found[NEUTRAL_ROUTE]), aab.positive and abb.positive]
     return Evidence(
         parts,
         f"{measured} Preference for the rule heard: AAB over ABB {aab}, ABB over AAB {abb}.",
@@ -123,9 +139,7 @@ def no_prior_preference(neutral: Results) -> Evidence:
     """While it hears a balanced mix, the interval of its discrimination index for ABA over ABB lies within
     0.15 of zero."""
     preference = _preference(neutral.curves.filter(phase="balanced"), *GRAMMARS)
-    return Evidence(
-        [preference.above(-0.15) and preference.below(0.15)], f"Preference for ABA: {preference:+.2f}.", preference
-    )
+    return Evidence([preference.within(0.15)], f"Preference for ABA: {preference:+.2f}.", preference)
 
 
 @claim(
@@ -138,35 +152,24 @@ def preference_reverses(neutral: Results) -> Evidence:
     """The discrimination index for ABA over ABB is significantly positive after ABA, and negative after ABB."""
     aba, abb = (_preference(neutral.trials.filter(phase=f"after {rule}"), *GRAMMARS) for rule in GRAMMARS)
     return Evidence(
-        [aba.above(0), abb.below(0)], f"Preference for ABA: {aba:+.2f} after ABA, {abb:+.2f} after ABB.", aba
-    )
-
-
-def matched(scorecard: Outcome) -> pl.DataFrame:
-    """Findings matched by each learner, on the studies used to choose the setting and on the others."""
-    chosen, matches = pl.col("study").is_in(CHOSEN_ON), pl.col("matches")
-    return scorecard.table.group_by("learner", maintain_order=True).agg(
-        chosen=(matches & chosen).sum(),
-        held_out=(matches & ~chosen).sum(),
-        total=matches.sum(),
-        of=pl.len(),
-        of_held_out=(~chosen).sum(),
+        [aba.positive, abb.negative], f"Preference for ABA: {aba:+.2f} after ABA, {abb:+.2f} after ABB.", aba
     )
 
 
 @claim(
-    "The pre-trained network matches more human findings than any built-in learner.",
+    "The pre-trained network matches more human findings than other learners that are tuned as much.",
     source="question 4",
     paper="Target: more than any other; in the long run 90%.",
-    quantity="Findings matched",
+    quantity="Held-out findings matched",
 )
-def better_model_of_people(scorecard: Outcome) -> Evidence:
-    """It matches more than every built-in learner at its defaults: over all studies, and over the half that played
-    no part in choosing its setting."""
-    table = matched(scorecard)
-    (best,), others = table.filter(learner=BEST).to_dicts(), table.filter(~pl.col("learner").is_in([BEST, CONTROL]))
-    counts = "; ".join(f"{row['learner']} {row['total']} ({row['held_out']})" for row in table.to_dicts())
-    measured = f"Of {best['of']} findings (of the {best['of_held_out']} held out): {counts}."
-    return Evidence(
-        [(best[name] > others[name]).all() for name in ("total", "held_out")], measured, Estimate(best["total"])
-    )
+def better_model_of_people(scorecard: Outcome) -> Evidence | None:
+    """Each learner's setting is the best of four on seven of the studies. On the other studies, the pre-trained
+    network matches more findings than every other learner, the shallow counter included."""
+    table = matched(scorecard.table)
+    if table.is_empty():
+        return None
+    ours = table.row(by_predicate=pl.col("learner") == PRETRAINED, named=True)
+    others = table.filter(~pl.col("learner").is_in([PRETRAINED, CONTROL]))
+    counts = "; ".join(f"{row['learner']} {row['held_out']} ({row['chosen']})" for row in table.to_dicts())
+    measured = f"Of {ours['of_held_out']} held-out findings (of the {ours['of_chosen']} used to choose): {counts}."
+    return Evidence([(ours["held_out"] > others["held_out"]).all()], measured, Estimate(ours["held_out"]))

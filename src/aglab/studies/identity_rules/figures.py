@@ -7,9 +7,10 @@ from aglab.analysis.measures import labels
 from aglab.analysis.summaries import summarize
 from aglab.outcome import Outcome
 from aglab.report.plots import set_means
-from aglab.report.style import COLORS, GREY, legend, panels
+from aglab.report.style import COLORS, GREY, panels
 from aglab.results import Results
-from aglab.studies.identity_rules.claims import GRAMMARS, heard_rule, matched
+from aglab.studies.identity_rules.claims import GRAMMARS, heard_rule
+from aglab.studies.identity_rules.entrants import matched
 
 
 def _accuracies(trials: pl.DataFrame, rows: str, grammar: str) -> pl.DataFrame:
@@ -54,29 +55,17 @@ def figure_neutral(neutral: Results) -> Figure:
     return _routes(_accuracies(heard_rule(neutral).filter(pl.col("set").is_in(GRAMMARS)), "condition", "set"), 0.95)
 
 
-def figure_people(scorecard: Outcome) -> Figure:
-    """Question 4. Human findings matched. The built-in learners are at their defaults, with localist codes."""
-    figure, (axes,) = panels(height=3.4)
-    table = matched(scorecard)
-    chosen = axes.barh(table["learner"], table["chosen"], color=COLORS[0])
-    held_out = axes.barh(
-        table["learner"],
-        table["held_out"],
-        left=table["chosen"],
-        color=COLORS[4],
-        hatch="//",
-        edgecolor="white",
-        linewidth=0,
-    )
-    axes.bar_label(held_out, table["total"].to_list(), padding=3, fontsize=9)
-    axes.set(xlim=(0, table["of"][0]), xlabel=f"Findings matched, of {table['of'][0]}")
-    axes.invert_yaxis()
-    legend(
-        axes,
-        [chosen, held_out],
-        ["studies used to choose", "held-out studies"],
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=2,
-    )
+def figure_people(scorecard: Outcome) -> Figure | None:
+    """Question 4. Human findings matched by each learner, at the best of its four settings on the first seven
+    studies."""
+    table = matched(scorecard.table)
+    if table.is_empty():
+        return None
+    figure, both = panels(1, 2, 7.5, 1.0 + 0.25 * len(table), sharey=True)
+    halves = [("chosen", "Studies used to choose", GREY), ("held_out", "Held-out studies", COLORS[0])]
+    for axes, (column, title, color) in zip(both, halves):
+        axes.bar_label(axes.barh(table["learner"], table[column], color=color), padding=3, fontsize=9)
+        most = table[f"of_{column}"][0]
+        axes.set(xlim=(0, most), xlabel=f"Findings matched, of {most}", title=title)
+    both[0].invert_yaxis()
     return figure

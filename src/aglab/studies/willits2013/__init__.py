@@ -8,7 +8,7 @@ from aglab.study import Study
 _SINGLE_SPANS = {  # only what the claims read, and finely enough that quick learners do not tie
     f"conditions.span {span}.phases.training": {"monitor": f"span {span}", "checkpoints": every}
     for span, every in enumerate((25, 25, 50, 200))
-}
+} | {"conditions.span 2.phases.training": {"monitor": ["span 2", "span 3"], "checkpoints": 50}}
 _SECOND_PHASES = {name: {"checkpoints": 100} for name in ("then ABA", "then ABB", "from scratch")} | {
     "input only": {"checkpoints": 6000}
 }
@@ -33,7 +33,8 @@ STUDY = Study(
         "Network": "25 logistic units with biases; softmax outputs; cross-entropy summed over the item; weights "
         "start within 0.5.",
         "Learning": "Backpropagation through the whole item, one update an item; rate 0.05; no momentum.",
-        "Items": "Drawn with replacement; the state is cleared before each; no end marker.",
+        "Items": "Drawn with replacement; the state is cleared before each; no end marker. An item's first token "
+        "is not trained (start_marker = false).",
         "Study 1": "The items of Table 1, with six X units. Mixtures draw spans equally, not items. The step "
         "before B is scored.",
         "Study 2": "12 A and 12 B units. The first phase ends at an activation of 0.95, or after 10,000 trials.",

@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import polars as pl
 
-from aglab.analysis.measures import last_checkpoint, trials_to_criterion
+from aglab.analysis.measures import discrimination, last_checkpoint, trials_to_criterion
 from aglab.claims import Evidence, claim, difference, mean_of
+from aglab.questions import FLOOR
 from aglab.results import Results
 
 CRITERION = 0.9
@@ -39,59 +40,68 @@ def longer_is_slower(distance: Results) -> Evidence:
     """Each span takes significantly more trials than the one before."""
     own = distance.curves.filter(pl.col("condition") == pl.col("set"))
     spans = [_trials(own.filter(condition=span)) for span in SPANS]
-    parts = [difference(longer, shorter, "trials").above(0) for shorter, longer in pairwise(spans)]
+    parts = [difference(longer, shorter, "trials").positive for shorter, longer in pairwise(spans)]
     measured = f"Trials for spans 0 to 3: {', '.join(map(_text, spans))}."
     return Evidence(parts, measured, difference(spans[3], spans[0], "trials"), _learned(own))
 
 
+def _on_span_3(distance: Results) -> pl.DataFrame:
+    return distance.curves.filter(pl.col("condition").is_in(["span 3", *MIXTURES]), set="span 3")
+
+
 @claim(
-    "Training on mixed spans is slightly worse at first, and better later.",
+    "Training on all spans teaches span 3 sooner than training on span 3 alone.",
     source="Study 1, Figure 3",
-    paper="On span-3 items both mixtures trail span-3 training for 1,000 trials, and then overtake it.",
-    quantity="All spans minus span 3, at 2,000 trials",
+    paper="On span-3 items the mixtures overtake span-3 training.",
+    quantity="Trials saved by the mixture",
 )
 def mixed_spans_help(distance: Results) -> Evidence:
-    """On span-3 items each mixture is significantly below span-3 training over the first 1,000 trials, and above
-    it at 2,000."""
-    curves = distance.curves.filter(pl.col("condition").is_in(["span 3", *MIXTURES]), set="span 3")
-    stages = curves.filter(pl.col("step") <= 1000), curves.filter(step=2000), last_checkpoint(curves)
-    early, later = (
-        [difference(s.filter(condition=m), s.filter(condition="span 3"), "activation") for m in MIXTURES]
-        for s in stages[:2]
-    )
-    levels = [
-        "/".join(f"{mean_of(s.filter(condition=c), 'activation').value or 0:.2f}" for c in ("span 3", *MIXTURES))
-        for s in stages
-    ]
+    """On span-3 items, the mixture of all spans takes significantly fewer trials than span-3 training. The mixture
+    without span 3 is the subject of distance-invariance."""
+    curves = _on_span_3(distance)
+    alone, mixed, unseen = (_trials(curves.filter(condition=name)) for name in ("span 3", *MIXTURES))
+    saving = difference(alone, mixed, "trials")
     measured = (
-        f"Span 3/all spans/all but span 3: {levels[0]} early, {levels[1]} at 2,000, {levels[2]} at the end. "
-        f"Mixtures minus span 3: {early[0]:+.2f} and {early[1]:+.2f} early, {later[0]:+.2f} and {later[1]:+.2f} "
-        f"at 2,000."
+        f"Trials: span 3 alone {_text(alone)}, all spans {_text(mixed)}, all but span 3 {_text(unseen)}. "
+        f"All spans saves {saving:.0f}."
     )
-    return Evidence(
-        [*(each.below(0) for each in early), *(each.above(0) for each in later)], measured, later[0], _learned(curves)
-    )
+    return Evidence([saving.positive], measured, saving, _learned(curves))
 
 
 @claim(
-    "A dependency transfers to a distance that was never trained.",
+    "Training on mixed spans is slightly worse at first.",
+    source="Study 1, Figure 3",
+    paper="On span-3 items both mixtures trail span-3 training for 1,000 trials.",
+    quantity="All spans minus span 3, early",
+)
+def mixed_spans_cost_early(distance: Results) -> Evidence:
+    """On span-3 items, each mixture's activation is significantly lower over the first 1,000 trials."""
+    curves = _on_span_3(distance)
+    early = curves.filter(pl.col("step") <= 1000)
+    gaps = [difference(early.filter(condition=m), early.filter(condition="span 3"), "activation") for m in MIXTURES]
+    measured = f"Activation minus span 3's: all spans {gaps[0]:+.2f}, all but span 3 {gaps[1]:+.2f}."
+    return Evidence([each.negative for each in gaps], measured, gaps[0], _learned(curves))
+
+
+@claim(
+    "A dependency that is learned at several distances transfers to one that was never trained.",
     source="Study 1, Figure 3",
     paper="Networks trained on spans 0 to 2 predict the correct B at span 3.",
     quantity="Activation at the unseen span",
 )
 def distance_invariance(distance: Results) -> Evidence:
-    """At the end, the correct B has significantly over half of the two Bs' activation, and a mean activation
-    above 0.8."""
-    curves = distance.curves.filter(condition="all but span 3")
-    unseen = last_checkpoint(curves).filter(set="span 3")
-    activation, share = mean_of(unseen, "activation"), mean_of(unseen, "share")
-    measured = f"Activation {activation}; share of the two Bs {share:.3f}."
-    return Evidence(
-        [share.above(0.5), activation.exceeds(0.8)],
-        measured,
-        activation,
-        _learned(curves.filter(pl.col("set") != "span 3")),
+    """At the end, on span-3 items, the correct B has significantly over half of the two Bs' activation, and
+    significantly more activation than in networks that were trained on span 2 alone."""
+    final = last_checkpoint(distance.curves.filter(set="span 3"))
+    mixed, single = final.filter(condition="all but span 3"), final.filter(condition="span 2")
+    activation, gain = mean_of(mixed, "activation"), difference(mixed, single, "activation")
+    over_half = difference(mixed, mixed.with_columns(share=0.5), "share")
+    measured = (
+        f"Share of the two Bs {mean_of(mixed, 'share'):.3f}. Activation {activation}, against "
+        f"{mean_of(single, 'activation')} after span 2 alone."
     )
+    trained = distance.curves.filter(pl.col("set") != "span 3", condition="all but span 3")
+    return Evidence([over_half.positive, gain.positive], measured, activation, _learned(trained))
 
 
 def _phase(rules: Results, condition: str, phase: str) -> pl.DataFrame:
@@ -109,7 +119,7 @@ def _transfer(rules: Results, rule: str, other: str) -> Evidence:
         f"New {rule} items take {_text(same)} trials after {rule} and {_text(different)} after {other}: "
         f"{saving:.0f} saved."
     )
-    return Evidence([saving.above(0)], measured, saving, _first_learned(rules))
+    return Evidence([saving.positive], measured, saving, _first_learned(rules))
 
 
 @claim(
@@ -169,7 +179,7 @@ def transfer_beats_untrained(rules: Results) -> Evidence:
     measured = " ".join(
         f"{r}: untrained {_text(p[0])} trials, {s:.0f} saved." for r, p, s in zip(RULES, pairs, savings)
     )
-    return Evidence([each.above(0) for each in savings], measured, savings[1], _first_learned(rules))
+    return Evidence([each.positive for each in savings], measured, savings[1], _first_learned(rules))
 
 
 @claim(
@@ -184,29 +194,30 @@ def transfer_needs_repetition(rules: Results) -> Evidence:
     control, same = (_phase(rules, first, "then ABA") for first in ("no repetition", "ABA"))
     saving = difference(control, same, "trials")
     measured = f"{_text(same)} trials after ABA, {_text(control)} after no repetition: {saving:.0f} saved."
-    return Evidence([saving.above(0)], measured, saving, _first_learned(rules))
+    return Evidence([saving.positive], measured, saving, _first_learned(rules))
 
 
 @claim(
     "Without further learning, the rule does not reach new items.",
     source="Study 2",
     paper="A localist SRN trained as Marcus described cannot show transfer.",
-    quantity="Activation of the consistent target",
+    quantity="Discrimination after ABA",
 )
 def no_transfer_without_learning(rules: Results) -> Evidence:
-    """For each rule, the consistent target's activation is below 1/6, the chance level within its class."""
-    trials = rules.trials.filter(pl.col("set") == "new " + pl.col("condition"), phase="no learning")
-    aba, abb = (mean_of(trials.filter(condition=rule), "activation") for rule in RULES)
-    measured = f"Activation of the consistent target: ABA {aba:.4f}, ABB {abb:.4f}."
-    return Evidence(
-        [aba.below(1 / 6), abb.below(1 / 6)], measured, mean_of(trials, "activation"), _first_learned(rules)
-    )
+    """After each rule, the whole interval of the discrimination index for new consistent items over new
+    inconsistent ones lies within 0.01 of zero, where the benchmark counts an effect as absent."""
+    trials, found = rules.trials.filter(phase="no learning"), []
+    for rule, other in (RULES, RULES[::-1]):
+        index = discrimination(trials.filter(condition=rule), f"new {rule}", f"new {other}")
+        found.append(mean_of(index, "discrimination"))
+    measured = f"Discrimination: {found[0]:+.4f} after ABA, {found[1]:+.4f} after ABB."
+    return Evidence([each.within(FLOOR) for each in found], measured, found[0], _first_learned(rules))
 
 
 def _cues(categories: Results, measure: str) -> Evidence:
     trials = _trials(categories.curves, measure)
     same, different, inconsistent = (trials.filter(condition=name) for name in ("same", "different", "inconsistent"))
-    parts = [difference(inconsistent, each, "trials").above(0) for each in (same, different)]
+    parts = [difference(inconsistent, each, "trials").positive for each in (same, different)]
     measured = f"Trials: same {_text(same)}, different {_text(different)}, inconsistent {_text(inconsistent)}."
     saving = difference(inconsistent, pl.concat([same, different]), "trials")
     return Evidence(parts, measured, saving, _learned(categories.curves, measure))

@@ -1,0 +1,79 @@
+"""The cases of a contrast: which cells it sets against which, and how their designs differ."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from aglab.columns import labels_of
+from aglab.questions import Contrast
+
+_UNEQUAL = 1.2  # amounts of material that differ by this factor are pointed out
+
+
+def terms_of(contrast: Contrast, cells: pl.DataFrame) -> pl.DataFrame:
+    """One row for each cell that the contrast uses.
+
+    `row` is the cell's place in `cells`, `case` numbers the comparisons, and `side` is 1 for the second of two
+    conditions and else 0. The columns that start with a dot are the cell's own.
+    """
+    table = cells.with_row_index(".row").with_columns(pl.lit(0).alias(".side"))
+    if sides := contrast.sides:
+        table = table.filter(pl.col("condition").is_in([name for side in sides for name in side]))
+        table = table.with_columns((~pl.col("condition").is_in(sides[0])).cast(pl.Int32).alias(".side"))
+    apart = case_labels(contrast, cells)
+    case = pl.col(".row").min().over(apart) if apart else pl.col(".row").min()
+    facts = ".seed", ".subjects", ".procedure", ".scale", ".units", ".tokens"
+    return table.select(*facts, row=".row", case=case, side=".side")
+
+
+def case_labels(contrast: Contrast, cells: pl.DataFrame) -> list[str]:
+    """The factors at each of whose levels the contrast is tested."""
+    merged = {contrast.pooled_factor, "condition" if contrast.sides else None}
+    return [name for name in labels_of(cells) if name not in merged]
+
+
+def designs(contrast: Contrast, terms: pl.DataFrame) -> pl.DataFrame:
+    """For each case: its `test` over subjects, whether its numbers are `comparable`, and what else differs."""
+    alike = (pl.col(".seed").n_unique() == pl.col(".seed").filter(pl.col("side") == 0).n_unique()) & (
+        pl.col(".seed").n_unique() == pl.col(".seed").filter(pl.col("side") == 1).n_unique()
+    )
+    twins = alike & (pl.col(".subjects").n_unique() == 1) if contrast.conditions else pl.lit(True)
+    default = pl.when(twins).then(pl.lit("paired")).otherwise(pl.lit("welch"))
+    first, second = (pl.col("side") == side for side in (0, 1))
+    ratio = pl.col(".tokens").filter(first).mean() / pl.col(".tokens").filter(second).mean()
+    ratio = ratio.fill_nan(1)  # neither side is trained
+    return terms.group_by("case", maintain_order=True).agg(
+        test=pl.lit(contrast.test) if contrast.test else default,
+        comparable=(pl.col(".scale").drop_nulls().n_unique() <= 1) | (contrast.measure != "error"),
+        unequal_units=(pl.col(".units").filter(first).mean() != pl.col(".units").filter(second).mean()).fill_null(
+            False
+        ),
+        unequal_tokens=((ratio > _UNEQUAL) | (ratio < 1 / _UNEQUAL)).fill_null(False),
+    )
+
+
+def phases_behind(phase: str, terms: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    """A `row` and a `phase` for each training phase that a cell's cohort has been through by the end of `phase`."""
+    described = cells.filter(
+        pl.col(".description").is_not_null(), pl.col(".procedure").is_in(terms[".procedure"].implode())
+    )
+    rows = [
+        (digest, name)
+        for digest, text in described.unique(".procedure").select(".procedure", ".description").iter_rows()
+        for name in _history(json.loads(text)["phases"], phase)
+    ]
+    histories = pl.DataFrame(rows, {".procedure": pl.String, "phase": pl.String}, orient="row")
+    return terms.join(histories, ".procedure").select("row", "phase")
+
+
+def _history(phases: list[dict[str, Any]], wanted: str) -> list[str]:
+    histories: dict[str, list[str]] = {}
+    latest: list[str] = []
+    for phase in phases:
+        if phase.get("start_from"):
+            latest = histories.get(phase["start_from"], [])  # "untrained" has none
+        if phase.get("train"):
+            latest = [*latest, phase["name"]]
+        histories[phase["name"]] = latest
+    return histories.get(wanted, [])

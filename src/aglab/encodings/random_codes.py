@@ -1,0 +1,56 @@
+"""Random codes of -1 and +1, drawn for each subject. No two tokens share one."""
+
+import hashlib
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aglab.encodings.codebook import Codebook, Vocabulary, with_made_up_names
+from aglab.errors import InputError
+
+
+def codebook(vocabulary: Vocabulary, units: int) -> Codebook:
+    roles = vocabulary.roles
+    if 2**units < 2 * len(roles):
+        needed = (2 * len(roles) - 1).bit_length()
+        raise InputError(f"{len(roles)} tokens need random codes of {needed} units or more. Raise 'units'.")
+    if vocabulary.trained is None:
+        redraw, rows = partial(_in_turn, len(roles), units), None
+    else:
+        row_of = {role: row for row, role in enumerate(roles)}
+        precedence = [row_of[role] for role in dict.fromkeys([*vocabulary.trained, *roles])]
+        keys = np.frombuffer(b"".join(hashlib.sha256(role.encode()).digest()[:8] for role in roles), "<u8")
+        redraw, rows = partial(_by_key, keys, precedence, units), np.arange(len(roles), dtype=np.int32)
+    names = [f"unit {n}" for n in range(1, units + 1)]
+    return Codebook(with_made_up_names(vocabulary), names, redraw(np.random.default_rng(0)), rows, redraw=redraw)
+
+
+def _by_key(keys: NDArray[np.uint64], precedence: list[int], units: int, random: np.random.Generator) -> NDArray:
+    """A token's code follows from its own key. If it is taken, the token later in `precedence` draws again."""
+    salts = random.integers(2**64, size=units, dtype=np.uint64)
+    bits = _top_bits(keys[:, None] ^ salts)
+    taken: set[bytes] = set()
+    for row in precedence:
+        attempt = 0
+        while bits[row].tobytes() in taken:
+            attempt += 1
+            bits[row] = _top_bits((keys[row] ^ salts) + np.uint64(attempt))
+        taken.add(bits[row].tobytes())
+    return np.where(bits, np.float32(1), np.float32(-1))
+
+
+def _top_bits(numbers: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """A fair coin for each number: the top bit after the two mixing rounds of the SplitMix64 generator."""
+    numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return numbers >= np.uint64(2**63)
+
+
+def _in_turn(tokens: int, units: int, random: np.random.Generator) -> NDArray:
+    """The stream's first different codes, one for each token in turn."""
+    codes: dict[bytes, NDArray] = {}
+    while len(codes) < tokens:
+        drawn = np.where(random.random((tokens, units)) < 0.5, -1, 1).astype(np.float32)
+        codes.update((code.tobytes(), code) for code in drawn)
+    return np.array(list(codes.values())[:tokens])
