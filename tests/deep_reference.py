@@ -57,7 +57,7 @@ NETWORKS = {"LSTM": lstm, "GRU": gru, "Transformer": transformer}
 
 
 class Descent:
-    """Plain descent, or Adam as Kingma & Ba (2015) give it."""
+    """Plain descent, or Adam with its usual constants."""
 
     def __init__(self, learner):
         self.learner, self.steps, self.mean, self.square = learner, 0, {}, {}
