@@ -47,7 +47,7 @@ def cluster(tmp_path):
             return started
 
         log = stack.enter_context((tmp_path / "log").open("w"))
-        start(
+        scheduler = start(
             "scheduler",
             "--host",
             "127.0.0.1",
@@ -63,11 +63,11 @@ def cluster(tmp_path):
         while not (tmp_path / "at.json").exists() or not (tmp_path / "at.json").read_text().endswith("}"):
             time.sleep(0.1)
         address = json.loads((tmp_path / "at.json").read_text())["address"]
-        yield address, workers
+        yield address, workers, scheduler
 
 
 def test_losing_a_worker_gives_the_tables_of_a_local_run(tmp_path, cluster):
-    address, workers = cluster
+    address, workers, _ = cluster
     victim, _ = workers(2)
     home = tmp_path / "home"  # the workers' directory is elsewhere, and the file is gone before they finish
     home.mkdir()
@@ -88,8 +88,26 @@ def test_losing_a_worker_gives_the_tables_of_a_local_run(tmp_path, cluster):
     assert aglab.load(home / "out").curves.equals(local.curves)
 
 
+@pytest.mark.parametrize(("lost", "message"), [("worker", "no workers for 2 seconds"), ("scheduler", "was lost")])
+def test_losing_the_cluster_is_said_and_keeps_the_finished_work(tmp_path, cluster, lost, message):
+    address, workers, scheduler = cluster
+    (worker,) = workers(1)
+    (tmp_path / "e.toml").write_text(f"{SMALL.replace('= 30', '= 40000')}[sweep]\nseed = {list(range(200))}")
+    arguments = command("run", "e.toml", "--out", "out", "--scheduler", address, "--wait", 2)
+    with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        while not list(tmp_path.glob("out/parts/[!.]*")) and run.poll() is None:
+            time.sleep(0.01)
+        (worker if lost == "worker" else scheduler).kill()
+        try:
+            said = run.communicate(timeout=90)[1]
+        finally:
+            run.kill()
+    assert (run.returncode, message in said, "Traceback" in said) == (1, True, False), said
+    assert 0 < aglab.load(tmp_path / "out").trials["seed"].n_unique() < 200
+
+
 def test_a_worker_with_another_version_is_refused(tmp_path, cluster):
-    address, workers = cluster
+    address, workers, _ = cluster
     workers(1, before="import aglab.version; aglab.version.__version__ = '0.0.1'")
     (tmp_path / "e.toml").write_text(SMALL)
     refused = cli("run", "e.toml", "--scheduler", address, cwd=tmp_path)

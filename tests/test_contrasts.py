@@ -40,6 +40,12 @@ NULLS = {
     "a deterministic learner": lists(**{"learner.kind": "ngram"}),
     "forced choice": lists(contrasts=[{"sets": SETS, "measure": "choice"}]),
     "an interaction": lists(conditions=SHORTER, contrasts=[{"sets": SETS, "conditions": list(SHORTER)}]),
+    "each subject's own foils of fixed lists": lists(
+        8,
+        subjects=12,
+        contrasts=[{"sets": ["f", "g"]}],
+        **{"stimuli.f": {"foils": "one"}, "stimuli.g": {"foils": "two"}, "phases.test.test": ["f", "g"]},
+    ),
     "three items": lists(3),
 }
 
@@ -66,6 +72,18 @@ def test_against_the_quasi_f_ratio():
     assert row["t"] ** 2 == pytest.approx(of_sets / (sets_by_subjects + of_items - residual))
     assert row["p_subjects"] == pytest.approx(stats.ttest_rel(*scores.mean(axis=2)).pvalue)
     assert row["p_items"] == pytest.approx(stats.ttest_ind(*scores.mean(axis=1), equal_var=False).pvalue)
+
+
+def test_the_degrees_of_freedom_do_not_collapse_where_items_begin_to_count():
+    table = aglab.run(lists(6, **{"phases.study.epochs": 1, "sweep.seed": list(range(60))})).contrasts()
+    assert table["df"].min() >= 5
+    assert table["df"].n_unique() > 10
+
+
+def test_both_tests_are_corrected_for_the_same_comparisons():
+    changes = {"stimuli.single": {"items": ["T X S"]}, "phases.test.test": [*SETS, "single"]}
+    table = aglab.run(lists(contrasts=[{"sets": SETS}, {"sets": ["one", "single"]}], **changes)).contrasts()
+    assert table["p_corrected"].to_list() == [pytest.approx(min(1, 2 * table["p"][0])), None]
 
 
 def test_a_key_restricts_the_verdict_to_subjects():

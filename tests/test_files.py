@@ -1,7 +1,6 @@
 """Files as people save them."""
 
 import pytest
-import xlsxwriter
 from helpers import SMALL, items, small
 
 import aglab
@@ -48,19 +47,7 @@ def test_a_single_column_under_a_title(read):
     assert read("a.csv", "Pilot, list 2\n\nitem\na b\nc d\n", column="item") == ["a b", "c d"]
 
 
-def test_a_workbook(tmp_path):
-    with xlsxwriter.Workbook(tmp_path / "list.xlsx") as book:
-        book.add_worksheet("Read me").write("A1", "Notes on the lists")
-        sheet = book.add_worksheet("Sheet2")
-        sheet.write("B2", "My conditions")
-        for number, row in enumerate([["item", "legal"], [1213, 1], ["007", True], [3121, 0]], 4):
-            sheet.write_row(number, 1, row)
-    source = {"file": tmp_path / "list.xlsx", "column": "Item", "split": "letters"}
-    assert items(source | {"where": {"legal": [1, "true"]}}) == ["1 2 1 3", "0 0 7"]
-    with pytest.raises(aglab.InputError, match=r"unknown sheet 'Sheet1'. Did you mean 'Sheet2'"):
-        items(source | {"sheet": "Sheet1"})
-
-
+LABELLED_ONCE = "role,item\nold,a b\n,b c\nnew,c a\n,c b\n"
 R_EXPORT = '"","trial","sequence","token"\n"1",1,"P.Q.","P"\n"2",1,"P.Q.","Q"\n'
 R_EXPORT += '"3",NA,NA,"silence"\n"4",2,"Q.R.","Q"\n"5",2,"Q.R.","R"\n'
 
@@ -79,6 +66,25 @@ R_EXPORT += '"3",NA,NA,"silence"\n"4",2,"Q.R.","Q"\n"5",2,"Q.R.","R"\n'
         ("a.csv", "word\nx y\n", {"column": 1, "header": True}, ["x y"]),
         ("a.csv", "item\né b\n".encode("cp1252"), {"column": "item", "charset": "cp1252"}, ["é b"]),
         ("a.csv", "item\ne\u0301 é\n", {"column": "item"}, ["é é"]),
+        ("a.csv", "s1,s2,s3,kind\na,b,c,old\nc,a,,new\n", {"column": ["s1", "s2", "s3"]}, ["a b c", "c a"]),
+        ("a.csv", "x;snd/a.wav;snd/b.wav\n", {"column": [3, 2]}, ["b a"]),
+        ("a.csv", "a,b,c\nc,a\n", {"split": ","}, ["a b c", "c a"]),
+        ("a.tsv", "a\tb\t1\nc\ta\t0\n", {"column": "*", "where": {"3": 1}}, ["a b"]),
+        ("a.csv", "p,q,r\na,b,c\nb,a,NA\n", {"column": ["p", "q", "r"], "drop": "NA"}, ["a b c", "b a"]),
+        ("a.csv", 'seq\n"[4, 5]"\n"[""a"",""b""]"\n', {"column": "seq"}, ["4 5", "a b"]),
+        ("a.tsv", '"item"\t"foil"\n"1"\t"a b"\t"b a"\n"7"\t"c d"\t"d c"\n', {"column": "foil"}, ["b a", "d c"]),
+        ("a.txt", '"item" "foil"\n"1" "a b" "b a"\n"2" "c d" NA\n', {"column": "item"}, ["a b", "c d"]),
+        ("a.csv", "n,item,\n1,a b,hard\n2,c d,easy\n", {"column": "item"}, ["a b", "c d"]),
+        ("a.csv", "item,legal\na b,1\nc d,1.0\nd c,0\n", {"column": "item", "where": {"legal": 1}}, ["a b", "c d"]),
+        ("a.csv", "item,n\na b,3\nTotal,3\n", {"column": "item", "footer": 1}, ["a b"]),
+        ("a.csv", LABELLED_ONCE, {"column": "item", "where": {"role": "old"}, "fill_down": True}, ["a b", "b c"]),
+        ("a.csv", LABELLED_ONCE, {"column": "item", "where": {"role": "old"}, "fill_down": False}, ["a b"]),
+        ("a.txt", "1. a b\n2. c d\n", {}, ["a b", "c d"]),
+        ("a.txt", "1) MTV\n2) VXM\n", {"split": "letters"}, ["M T V", "V X M"]),
+        ("a.txt", "1.2.3\n2.3.1\n", {"split": "."}, ["1 2 3", "2 3 1"]),
+        ("a.txt", "My list\nof today\na b\n", {"header": 2}, ["a b"]),
+        ("a.txt", "a/b//b/c//\nc/a", {"split": "/", "item_end": "//"}, ["a b", "b c", "c a"]),
+        ("a.txt", "a\nb\n//\nb\nc\n", {"join": True, "item_end": "//"}, ["a b", "b c"]),
     ],
 )
 def test_forms(read, name, content, keys, expected):
@@ -104,6 +110,21 @@ def test_forms(read, name, content, keys, expected):
         ("a.csv", 'item,n\n"a b,1\nc d,2\n', {"column": "item"}, "quotation mark"),
         ("a.csv", "item;w\na b;1,500\n", {"column": "item", "weight": "w"}, "line 2: '1,500' could be"),
         ("a.csv", "\n\n", {"column": "item"}, "empty"),
+        ("a.csv", "a,b,c\nc,a,b\n", {}, r'column = "\*"'),
+        ("a.csv", "slot1,slot2\na,b\n", {"column": "*"}, "header = true"),
+        ("a.csv", "p,q,r\na,b,c\nb,a,NA\n", {"column": ["p", "q", "r"]}, 'line 3.*drop = "NA"'),
+        ("a.csv", "item,foil\nx,a b,b a\ny,c d,d c\n", {"column": "foil"}, "fewer cells than the rows"),
+        ("a.csv", "item,n\nkupiro,3\nTotal,3\n", {"column": "item", "split": "syllables"}, "line 3.*footer = 1"),
+        ("a.csv", LABELLED_ONCE, {"column": "item", "where": {"role": "old"}}, "fill_down = true"),
+        ("a.csv", "item\na b\n#N/A\n", {"column": "item"}, "line 3.*#N/A"),
+        ("a.csv", "item\n13-14-13\n01/02/2001\n", {"column": "item", "split": "-"}, "line 3.*a date"),
+        ("a.txt", "Training items\na b\nb a\n", {}, "a title"),
+        ("a.txt", "Pilot two\n\na b\nb a\n", {}, "a title"),
+        ("a.txt", "a b,True\nb a,False\n", {}, "column = 1"),
+        ("a.txt", "- a b\n- b a\n", {}, 'drop = "- "'),
+        ("a.json", '["a b", "b a"]', {}, "does not read JSON"),
+        ("a.YML", "items:\n- a b\n", {}, "does not read YAML"),
+        ("a.txt", "*** LogFrame Start ***\nclip: a\n", {"column": "clip"}, "E-Prime log"),
         ("a.xlsx", "not a workbook", {"column": "item"}, "cannot read the workbook"),
     ],
 )
@@ -137,6 +158,9 @@ FEATURES = [
         text([[*row[1:], row[0]] for row in FEATURES]),
         "\ufeffMy features\r\n\r\n" + text(FEATURES, ";", "\r\n").replace("0.5", "0,5"),
         text([["", *row] for row in FEATURES], "\t"),
+        text([[str(n or "id"), *row] for n, row in enumerate(FEATURES)]),
+        text([[*row, str(10 * n or "Item ID")] for n, row in enumerate(FEATURES)]),
+        text([[row[0], "   ".join(row[1:])] for row in FEATURES], "\t"),
         text([[str(n or ""), *row] for n, row in enumerate(FEATURES)]),
         text([FEATURES[0][1:], *FEATURES[1:]], " ").replace("-1", "-").replace(" 1", " +"),
     ],
@@ -145,6 +169,14 @@ def test_variations_of_a_feature_table(tmp_path, content):
     (tmp_path / "f.txt").write_bytes(content.encode())
     (cell,) = small(encoding={"file": tmp_path / "f.txt"}).cells()
     assert cell.procedure.encoding.features == {row[0]: [float(x) for x in row[1:]] for row in FEATURES[1:]}
+
+
+def test_a_column_that_may_number_the_rows_must_be_chosen_or_left_out(tmp_path):
+    (tmp_path / "f.csv").write_text(text([[*row, str(n or "rank")] for n, row in enumerate(FEATURES)]))
+    with pytest.raises(aglab.InputError, match=r"column 4 \(rank\).*columns ="):
+        list(small(encoding={"file": tmp_path / "f.csv"}).cells())
+    (cell,) = small(encoding={"file": tmp_path / "f.csv", "columns": ["Rank", 2]}).cells()
+    assert cell.procedure.encoding.features["c"] == [3, -1]
 
 
 @pytest.mark.parametrize(

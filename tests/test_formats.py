@@ -67,10 +67,10 @@ def test_another_versions_results_are_never_added_to(old, more):
     assert (old / "results" / "aglab.json").read_text() == before
 
 
-def test_the_old_defaults_can_be_restored():
+def test_the_old_defaults_can_be_restored(old):
     keys = {"start_marker": False, "vocabulary": "named"}
     found = aglab.run(SAMPLES / "format-1" / "experiment.toml", set=keys).trials
-    expected = aglab.load(SAMPLES / "format-1" / "results").trials
+    expected = aglab.run(old / "experiment.toml", old / "results", set=keys).trials  # which computes nothing
     assert found["error"].to_list() == pytest.approx(expected["error"].to_list(), rel=1e-4)
 
 

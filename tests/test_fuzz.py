@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from aglab import InputError
 from aglab.experiment.overrides import parse_assignment
 from aglab.stimuli.files import read_items
-from aglab.stimuli.grammars import Grammar, GrammarSettings
+from aglab.stimuli.grammar_text import GrammarSettings
+from aglab.stimuli.grammars import Grammar
 from aglab.stimuli.patterns import Pattern
 from aglab.stimuli.settings import StimulusSet
-from aglab.stimuli.tokens import split_item
+from aglab.stimuli.splitting import Splitter
 from aglab.sweeps.plan import Plan
 
 
@@ -64,7 +65,8 @@ def test_patterns(text, distinct):
 
 
 RULE = st.tuples(
-    st.sampled_from(["S ->", "T ->", ""]), typed([" S", " T", " a", " b", " |", " [0.5]", " [0]", " [.]", " [1e9]"], 7)
+    st.sampled_from(["S ->", "T ->", ""]),
+    typed([" S", " T", " a", " b", " |", " [0.5]", " [0]", " [.]", " [1e9]", " ε", " 'a'", " #"], 7),
 ).map("".join)
 STEP = typed(["0 a 1", "1 b 0", "1 a end", "0 b end", "end a 0", " [0.3]", " [", "2 "], 2)
 
@@ -76,17 +78,18 @@ STEP = typed(["0 a 1", "1 b 0", "1 a end", "0 b end", "end a 0", " [0.3]", " [",
 )
 def test_grammars(lines, depth):
     grammar = Grammar(GrammarSettings.parse(lines | {"depth": depth}), str)
-    drawn, strings = grammar.draw(np.random.default_rng(0), [1, 5]), grammar.strings([1, 5])
+    drawn, strings = grammar.draw(np.random.default_rng(0), [1, 5])[0], grammar.strings([1, 5])
     assert all(item in grammar for item in strings)
     assert drawn is None or drawn in strings
 
 
 @fuzzed(
-    typed(["ba", "ki", " ", ".", "-", ".wav", "\u0301", "ː", "/"]),
+    typed(["ba", "ki", " ", ".", "-", ".wav", "\u0301", "ː", "/", "[", "]", ",", "'", "1", "ˈ"]),
     st.sampled_from(["spaces", "letters", "syllables", 2, ".", "- "]),
 )
 def test_splitting(text, split):
-    assert all(token and not any(map(str.isspace, token)) for token in split_item(text, split))
+    tokens = Splitter().tokens(text, StimulusSet(items=[], split=split))
+    assert all(token and not any(map(str.isspace, token)) for token in tokens)
 
 
 KEYS = (
@@ -135,4 +138,4 @@ def test_overrides(key, value):
 def test_files(text, keys, suffix):
     path = Path(f"fuzz.{suffix}")
     path.write_text(text, "utf-8")
-    assert read_items(StimulusSet(file="", **keys), path)["items"]
+    assert read_items(StimulusSet(file="", **keys), path, Splitter())["items"]

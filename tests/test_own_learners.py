@@ -65,6 +65,16 @@ def test_each_project_and_each_edit_runs_its_own_class(tmp_path, helper):
         assert aglab.run(folder / "e.toml").trials.equals(aglab.run(small(**{"learner.units": units})).trials)
 
 
+def test_an_edit_to_a_helper_module_is_never_mixed_in(tmp_path):
+    (tmp_path / "mine.py").write_text(MINE.format("from sizes import UNITS"))
+    (tmp_path / "e.toml").write_text(SMALL.replace('"srn"', '"mine:Mine"'))
+    (tmp_path / "sizes.py").write_text("UNITS = 3")
+    aglab.run(tmp_path / "e.toml", tmp_path / "out")
+    (tmp_path / "sizes.py").write_text("UNITS = 4")
+    with pytest.raises(aglab.InputError, match="a module that mine:Mine imports changed"):
+        aglab.run(tmp_path / "e.toml", tmp_path / "out", set={"subjects": 5})
+
+
 def test_a_class_edited_in_a_notebook_never_gets_stale_results(tmp_path):
     def typed(factor):
         namespace = {"__name__": "__main__", "SRN": SRN}

@@ -68,6 +68,14 @@ def test_what_is_tested_beside_an_item_does_not_move_its_score(learner, encoding
     assert [other.equals(alone) for other in others] == [True] * len(BESIDE)
 
 
+def test_naming_a_syllable_changes_only_the_subjects_who_would_have_heard_it():
+    keys = {"classes.N": {"novel": 4}, "stimuli.train": {"pattern": "N 'di' N"}, "subjects": 16}
+    keys |= {"encoding": "plunkett-marchman", "conditions.alone": {}}
+    keys |= {"conditions.beside.classes": {"unused": ["zu"], "later": {"novel": 3}}}
+    trials = aglab.run(experiment([], {"asked": ["le di le"]}, epochs=3, **keys)).trials
+    assert (trials.filter(condition="alone")["error"] == trials.filter(condition="beside")["error"]).sum() >= 14
+
+
 @given(st.lists(st.lists(st.sampled_from("abcpqrst"), min_size=2, max_size=5).map(" ".join), min_size=2, max_size=4))
 def test_an_item_scores_the_same_in_any_company(items):
     def first(items):

@@ -1,6 +1,9 @@
+import csv
 import re
 from collections import Counter
+from importlib.util import find_spec
 from itertools import pairwise, product
+from pathlib import Path
 
 import pytest
 from helpers import items
@@ -8,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import aglab
+from aglab.encodings import ipa
 from aglab.experiment.design import design_of
-from aglab.stimuli.grammars import Grammar, GrammarSettings
+from aglab.stimuli.grammar_text import GrammarSettings
+from aglab.stimuli.grammars import Grammar
 
 CLASSES = {"A": ["a1", "a2"], "B": ["b1", "b2"], "X": ["x", "y"]}
 REBER = {"transitions": ["0 T 1", "0 P 2", "1 S 1", "1 X 3", "2 T 2", "2 V 4", "3 X 2", "3 S end", "4 P 3", "4 V end"]}
@@ -117,6 +122,15 @@ def test_a_foil_is_checked_against_what_made_its_source(stimuli, legal):
         assert not [foil for foil in foils if re.fullmatch(legal, foil)]
 
 
+def test_no_foil_is_a_trained_item():
+    stimuli = {"heard": {"items": ["a b", "b a"]}, "legal": {"items": ["a a", "c c"]}, "foils": {"foils": "legal"}}
+    stimuli["legal"]["items"].append("b b")
+    phases = [{"name": "train", "train": "heard"}, {"name": "test", "test": ["legal", "foils"]}]
+    for subject in range(1, 9):
+        listed = aglab.list_stimuli({"stimuli": stimuli, "phases": phases}, subject=subject).filter(set="foils")
+        assert all("c" in foil for foil in listed["item"])
+
+
 def trials_heard(train, **stimuli):
     grammars = {"bare": REBER, "even": {"transitions": [f"{line} [1]" for line in REBER["transitions"]]}}
     stimuli |= {name: {"grammar": name, "length": [3, 16]} for name in grammars}
@@ -188,6 +202,16 @@ def test_plunkett_marchman():
     assert codes["ba"] == [-1, 1, 1, 1, 1, 1, 1, 1, -1, 1, -1, -1]
     assert len(codes) == 240 + 1  # and the start marker
     assert not book.twins
+
+
+@pytest.mark.skipif(not find_spec("panphon"), reason="needs PanPhon")
+def test_ipa_features_against_panphons_whole_table():
+    path = Path(find_spec("panphon").origin).with_name("data") / "ipa_all.csv"
+    _, *rows = csv.reader(path.read_text("utf-8").splitlines())
+    table = {symbol: [{"+": 1, "-": -1, "0": 0}[value] for value in values] for symbol, *values in rows}
+    differing = {symbol for symbol, values in table.items() if ipa.phonemes(symbol) != [values]}
+    assert len(table) > 6000
+    assert differing == {f"{tone}ˤ" for tone in "˩˨˧˦˥"}  # a tone cannot be pharyngealized
 
 
 def test_ipa_drops_no_character():

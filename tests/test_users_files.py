@@ -1,5 +1,6 @@
 """No command destroys an input, a user's own file, or a part of some results."""
 
+import polars as pl
 import pytest
 from helpers import SMALL, small
 
@@ -31,6 +32,13 @@ def test_a_table_replaces_only_one_of_its_own_kind(project, write):
     assert contents(project) == before
     for target in ("out/mine.csv", "mine.tsv", "mine.parquet") * 2:
         write(target)
+
+
+def test_a_column_that_the_user_added_to_an_export_is_kept(project):
+    aglab.export("out", "mine.csv")
+    pl.read_csv("mine.csv").with_columns(looking_time=3.5).write_csv("mine.csv")
+    with pytest.raises(aglab.InputError, match="is not as this command writes it"):
+        aglab.export("out", "mine.csv")
 
 
 def test_an_export_that_serves_as_stimuli_is_an_input(project):

@@ -24,6 +24,7 @@ Out = Annotated[Path | None, Option(help="The folder to write to. Default: one u
 Quick = Annotated[bool, Option("--quick", help="Run a stated subsample.")]
 Workers = Annotated[int | None, Option(help="Jobs at a time. Default: one for each core.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
+Wait = Annotated[float | None, Option(min=0, help="Seconds to wait if the scheduler has no workers. Default: 60.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key, as in learner.units=50.")]
 _TABLES = "trials, curves, endpoints, positions, training, summary or contrasts."
 Subject = Annotated[int, Option(min=1, help="Which subject.")]
@@ -54,12 +55,19 @@ def _options(version: Annotated[bool, Option("--version", help="Show the version
 
 
 @app.command()
-def run(file: File, out: Out = None, workers: Workers = None, scheduler: Scheduler = None, set: Set = None) -> None:
+def run(
+    file: File,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    wait: Wait = None,
+    set: Set = None,
+) -> None:
     """Run an experiment, or go on with one."""
     from aglab.outcome import default_folder
 
     folder = out or default_folder(file.stem)
-    results = aglab.run(file, folder, set=_changes(set), workers=workers, scheduler=scheduler, progress=True)
+    results = aglab.run(file, folder, set=_changes(set), workers=workers, scheduler=scheduler, wait=wait, progress=True)
     _print([results.overview(), *results.notices()], *results.headline(41), report=folder / "report.html")
 
 
@@ -78,7 +86,10 @@ def export(
 @app.command()
 def report(folder: Folder) -> None:
     """Write a folder's report.html again."""
-    _print([], report=aglab.report_on(folder))
+    from aglab.outputs import read_manifest
+
+    page = aglab.report_on(folder)
+    _print(aglab.load(folder).notices() if read_manifest(page.parent)["kind"] == "run" else [], report=page)
 
 
 @app.command()
@@ -88,9 +99,10 @@ def replicate(
     quick: Quick = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    wait: Wait = None,
 ) -> None:
     """Replicate a study and judge its claims."""
-    outcome = aglab.replicate(name, out, quick=quick, workers=workers, scheduler=scheduler, progress=True)
+    outcome = aglab.replicate(name, out, quick=quick, workers=workers, scheduler=scheduler, wait=wait, progress=True)
     _print(outcome.notices, outcome.table.select("id", "verdict", "measured"), report=outcome.report)
 
 
@@ -101,9 +113,10 @@ def robustness(
     quick: Quick = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    wait: Wait = None,
 ) -> None:
     """Show how far claims hang on unreported choices."""
-    outcome = aglab.robustness(name, out, quick=quick, workers=workers, scheduler=scheduler, progress=True)
+    outcome = aglab.robustness(name, out, quick=quick, workers=workers, scheduler=scheduler, wait=wait, progress=True)
     shown = outcome.table.select("id", "readings", "holds", "nothing_learned", "decided_by")
     _print(outcome.notices, shown.rename({"nothing_learned": "unlearned"}), report=outcome.report)
 
@@ -116,9 +129,10 @@ def benchmark(
     study: Annotated[list[str] | None, Option(help="Only this study; may be repeated.")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    wait: Wait = None,
 ) -> None:
     """Score learners against human findings."""
-    where: Any = {"workers": workers, "scheduler": scheduler, "progress": True}
+    where: Any = {"workers": workers, "scheduler": scheduler, "wait": wait, "progress": True}
     outcome = aglab.benchmark(learners, out, quick=quick, studies=study or (), **where)
     matches = outcome.table.pivot("learner", index=["study", "finding"], values="matches")
     _print(outcome.notices, matches, outcome.details["totals"], report=outcome.report)
@@ -191,7 +205,8 @@ def list_() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            encoding = None if stream.isatty() else "utf-8"  # Windows gives a pipe a code page that lacks IPA
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         app()
     except (aglab.InputError, aglab.RunError) as error:

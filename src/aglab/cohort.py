@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
+import psutil
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from aglab.errors import InputError, at_most, listing, unknown, within
-from aglab.experiment import archive
+from aglab.experiment import archive, feasibility
 from aglab.experiment.phases import Phase, names
 from aglab.experiment.procedure import Procedure
 from aglab.experiment.records import spelled
@@ -56,6 +58,7 @@ class Cohort:
         phases = [*table["phases"][: len(old.done)], phase, *table["phases"][len(old.done) :]]
         new = Simulation(Procedure.parse(table | {"phases": phases}), old.learner, old.subjects)
         new.check_learner()
+        _check_memory(new)
         new.check_stimuli()
         new.design.check_streams([new.procedure.phases[len(old.done)]])
         lacks_state = phase.get("start_from") not in (None, *old.states)
@@ -178,9 +181,23 @@ def train(
     with within(experiment.name):
         simulation = Simulation(cell.procedure, cell.learner, range(1, cell.subjects + 1))
         simulation.check_learner()
+        _check_memory(simulation)
+        feasibility.check_subjects(simulation.design, cell.subjects)
         simulation.check_stimuli()
         simulation.design.check_streams(cell.procedure.phases)
     return Cohort(simulation).run(through)
+
+
+def _check_memory(simulation: Simulation) -> None:
+    """Unlike a run, a cohort holds all its subjects at once."""
+    load = feasibility.load_of(simulation.design)
+    each = feasibility.bytes_needed(simulation.learner, simulation.task, load)
+    needed = each * math.ceil(len(simulation.subjects) / simulation.learner.team)
+    if needed > (installed := psutil.virtual_memory().total):
+        raise InputError(
+            f"a cohort of {len(simulation.subjects):,} would need about {needed / 1e9:,.0f} GB of memory, and this "
+            f"computer has {installed / 1e9:,.0f}. Use fewer subjects, or `run`, which takes a few at a time."
+        )
 
 
 def load_cohort(path: Place, learner: type[Learner] | None = None) -> Cohort:

@@ -25,7 +25,7 @@ _OF_TABLES = (
 _SHOWN = ("d", "p over subjects", "trials heard")
 _OF_AUDITS = ("cue", "pairs", "first_mean", "second_mean", "accuracy", "flagged", "problem")
 _OF_READINGS = ("id", "verdict", "learned", "estimate", "measured")
-_TAKEN = frozenset([*CONTRAST_COLUMNS, *_OF_TABLES, *_SHOWN, *_OF_AUDITS, *_OF_READINGS])
+TAKEN = frozenset([*CONTRAST_COLUMNS, *_OF_TABLES, *_SHOWN, *_OF_AUDITS, *_OF_READINGS])
 
 
 def labels_of(cells: pl.DataFrame) -> list[str]:
@@ -35,7 +35,7 @@ def labels_of(cells: pl.DataFrame) -> list[str]:
 
 def check_factor_name(name: str) -> None:
     """Names with a leading dot are kept for working columns, and Polars reads * and ^...$ as patterns."""
-    if name in _TAKEN:
+    if name in TAKEN:
         raise InputError(f"'{name}' is a column of the results. Give the factor another name, such as '{name} type'.")
     if name in ("", "*") or name.startswith((".", "^")):
         raise InputError(f"a factor cannot be called '{name}'. Begin its name with a letter.")

@@ -56,7 +56,7 @@ def readable_contrasts(contrasts: pl.DataFrame) -> pl.DataFrame:
     rows = contrasts.select("difference", "low", "high").iter_rows()
     intervals = [cell_text(d) + ("" if low is None else f" [{low:.3g}, {high:.3g}]") for d, low, high in rows]
     shown = contrasts.select(
-        *contrasts.columns[: contrasts.columns.index("phase")],
+        *contrasts.columns[: contrasts.columns.index("phase") + (contrasts["phase"].n_unique() > 1)],
         "measure",
         "first",
         "second",

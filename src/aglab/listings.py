@@ -65,7 +65,7 @@ def list_stimuli(
                 table = pl.DataFrame(rows, ["set", "trial", "item"], orient="row")
         tables.append(pl.DataFrame([labels | {"subject": subject}]).join(table, how="cross", maintain_order="right"))
     if out is not None:
-        refuse_to_destroy(user_path(out), is_listing, experiment.inputs)
+        refuse_to_destroy(user_path(out), is_listing, tables[0].columns, experiment.inputs)
         write_table(user_path(out), tables)
     return pl.concat(tables)
 

@@ -1,11 +1,15 @@
 """Writing files safely: whole or not at all, never over someone else's, and never two writers in one folder."""
 
+import codecs
+import errno
 import json
 import os
+import shutil
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import polars as pl
@@ -17,6 +21,7 @@ from aglab.errors import InputError, RunError, listing
 FORMAT = 2
 MANIFEST = "aglab.json"
 ANOTHER_FOLDER = "Choose another folder with --out (out= in Python)."
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 2.0)  # seconds
 _FORMULA = r"^[=+\-@\t\r]"  # a spreadsheet would compute a cell that starts so, unless an apostrophe leads it
 
 
@@ -29,13 +34,32 @@ def writing(path: Path) -> Iterator[Path]:
         yield temporary
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
-        temporary.replace(path)
+        move(temporary, path)
     except (OSError, pl.exceptions.ComputeError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise RunError(f"cannot write {path}: {reason}. Free some space or check the path, then repeat.") from None
+        raise cannot_write(path, error) from None
     finally:
-        if temporary.is_file():
+        with suppress(OSError):
             temporary.unlink()
+
+
+def move(source: Path, target: Path) -> None:
+    """On Windows, a virus scanner or a sync client holds a new file for a moment. So this tries again for a while."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
+def cannot_write(path: Path, error: Exception) -> RunError:
+    if isinstance(error, PermissionError):
+        remedy = "If it is open in another program, such as Excel, close it. Otherwise check your permissions"
+    elif getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, None):
+        remedy = "Free some space"
+    else:
+        remedy = "Check the path"
+    return RunError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}. {remedy}, then repeat.")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -50,19 +74,34 @@ def write_table(path: Path, pieces: pl.DataFrame | Iterable[pl.DataFrame]) -> No
         raise InputError(f"{path}: cannot write this kind of file. End its name in .csv, .tsv or .parquet.")
     with writing(path) as temporary:
         if suffix == ".parquet":
-            with TemporaryDirectory(dir=path.parent, prefix=".aglab") as folder:
-                files = [
-                    Path(folder, str(n))
-                    for n, piece in enumerate(pieces)
-                    if not piece.write_parquet(Path(folder, str(n)))
-                ]
-                pl.scan_parquet(files, glob=False).sink_parquet(temporary)
-            return
-        with temporary.open("wb") as file:
-            for number, piece in enumerate(pieces):
-                text = piece.with_columns(cs.string().str.replace(_FORMULA, "'$0"))
-                text.columns = pl.Series(text.columns, dtype=pl.String).str.replace(_FORMULA, "'$0").to_list()
-                text.write_csv(file, include_header=not number, separator="," if suffix == ".csv" else "\t")
+            _write_parquet(temporary, pieces)
+        else:
+            _write_separated(temporary, pieces, "," if suffix == ".csv" else "\t")
+
+
+def _write_parquet(path: Path, pieces: Iterable[pl.DataFrame]) -> None:
+    with TemporaryDirectory(dir=path.parent, prefix=".aglab", ignore_cleanup_errors=True) as folder:
+        files: list[Path] = []
+        for piece in pieces:
+            files.append(Path(folder, str(len(files))))
+            piece.write_parquet(files[-1])
+        pl.scan_parquet(files, glob=False).sink_parquet(path)
+
+
+def _write_separated(path: Path, pieces: Iterable[pl.DataFrame], separator: str) -> None:
+    """Excel takes a file for UTF-8 only if a byte-order mark leads it. Plain ASCII needs none, and gets none."""
+    is_ascii = True
+    with TemporaryFile(dir=path.parent) as body:
+        for number, piece in enumerate(pieces):
+            table = piece.with_columns(cs.string().str.replace(_FORMULA, "'$0"))
+            table.columns = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA, "'$0").to_list()
+            text = table.write_csv(include_header=not number, separator=separator)
+            is_ascii &= text.isascii()
+            body.write(text.encode())
+        body.seek(0)
+        with path.open("wb") as file:
+            file.write(b"" if is_ascii else codecs.BOM_UTF8)
+            shutil.copyfileobj(body, file)
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

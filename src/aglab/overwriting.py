@@ -1,11 +1,13 @@
 """Which existing files a table may take the place of: only a table of its own kind, which aglab can make again."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
 
+from aglab.columns import TAKEN
 from aglab.errors import InputError
+from aglab.experiment.factors import SETTABLE
 from aglab.outputs import MANIFEST
 from aglab.sweeps.folder import NAMES
 
@@ -29,20 +31,23 @@ def is_listing(header: list[str]) -> bool:
     return header[-4:] == ["subject", "set", "trial", "item"]
 
 
-def may_replace(path: Path, kind: Kind) -> bool:
-    """Whether nothing would be lost: there is no such file, or it is empty, or it has the header of this kind."""
-    if not path.exists():
+def may_replace(path: Path, kind: Kind, factors: Sequence[str]) -> bool:
+    """Whether there is no such file, or it is empty, or it is of this kind and has no column that a user added."""
+    if not path.exists() or not path.stat().st_size:
         return True
     try:
         if path.suffix.lower() == ".parquet":
-            return kind(pl.scan_parquet(path, glob=False).collect_schema().names())
-        separator = "\t" if path.suffix.lower() == ".tsv" else ","
-        return kind(pl.read_csv(path, separator=separator, n_rows=0, infer_schema=False, glob=False).columns)
+            header = pl.scan_parquet(path, glob=False).collect_schema().names()
+        else:
+            separator = "\t" if path.suffix.lower() == ".tsv" else ","
+            header = pl.read_csv(path, separator=separator, n_rows=0, infer_schema=False, glob=False).columns
     except (OSError, pl.exceptions.PolarsError):
-        return path.is_file() and not path.read_bytes().strip()
+        return False
+    own = [name.removeprefix("'").removesuffix(" (factor)") for name in header]
+    return kind(header) and all(name in (*factors, *TAKEN) or name.partition(".")[0] in SETTABLE for name in own)
 
 
-def refuse_to_destroy(path: Path, kind: Kind, inputs: Iterable[Path]) -> None:
+def refuse_to_destroy(path: Path, kind: Kind, factors: Sequence[str], inputs: Iterable[Path]) -> None:
     """Raise an InputError unless a table of this kind can be written to a path that the user chose."""
     refuse_inputs([path], inputs)
     target = path.resolve()
@@ -50,8 +55,8 @@ def refuse_to_destroy(path: Path, kind: Kind, inputs: Iterable[Path]) -> None:
         own = target.relative_to(folder).parts[0].casefold() in NAMES
         if own and (folder / MANIFEST).is_file():
             raise InputError(f"{path} belongs to the results in {folder}. Choose another name.")
-    if not may_replace(path, kind):
-        raise InputError(f"{path} exists, and this command did not write it. Choose another name, or remove it first.")
+    if not may_replace(path, kind, factors):
+        raise InputError(f"{path} exists, and is not as this command writes it. Choose another name, or remove it.")
 
 
 def refuse_inputs(paths: Iterable[Path], inputs: Iterable[Path]) -> None:

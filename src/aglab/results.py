@@ -17,7 +17,7 @@ from aglab.columns import labels_of
 from aglab.errors import InputError, listing, unknown
 from aglab.experiment.overrides import flatten
 from aglab.formatting import readable_contrasts, readable_summary
-from aglab.outputs import read_manifest, write_table
+from aglab.outputs import cannot_write, read_manifest, write_table
 from aglab.paths import Place, user_path
 from aglab.questions import Questions
 from aglab.sweeps import folder as layout
@@ -140,7 +140,8 @@ class Results:
 
     def _numbered_contrasts(self) -> pl.DataFrame:
         def read(table: str, places: pl.Series) -> Iterator[pl.DataFrame]:
-            return self._reader.pieces(table, self._stored[places].select(".cell", ".subjects", row=places))
+            cells = self._stored[places].select(".cell", ".subjects", row=places)
+            return self._reader.pieces(table, cells, origins=True)
 
         if "contrasts" not in self._of_folder:
             families = self.manifest.get("families", [])
@@ -181,7 +182,8 @@ class Results:
         keys = dict(flatten(self.manifest["experiment"])) | self.manifest["fixed"]
         read = [user_path(value) for key, value in keys.items() if key.endswith(".file") and isinstance(value, str)]
         # The folder does not know where its experiment lies, so any file of an input's name counts as that input.
-        overwriting.refuse_to_destroy(target, overwriting.is_results, [target.parent / each.name for each in read])
+        inputs = [target.parent / each.name for each in read]
+        overwriting.refuse_to_destroy(target, overwriting.is_results, labels_of(self._stored), inputs)
         made = {"contrasts": self.contrasts, "summary": self.summary}
         write_table(target, made[table]() if table in made else self.pieces(table))
 
@@ -201,10 +203,13 @@ class Results:
     def _keep(self, name: str, table: pl.DataFrame, kind: overwriting.Kind) -> list[str]:
         """Write a table into the folder, beside any file of that name that is the user's own. Gives notices."""
         path = self.folder / name
-        while not overwriting.may_replace(path, kind):
+        while not overwriting.may_replace(path, kind, labels_of(self._stored)):
             path = path.with_stem(f"{path.stem}-aglab")
         if not table.width:  # the experiment no longer declares contrasts
-            path.unlink(missing_ok=True)
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise cannot_write(path, error) from None
             return []
         write_table(path, table)
         return [] if path.name == name else [f"{name} is your own file, so aglab's table is in {path.name}."]

@@ -4,6 +4,7 @@ import shutil
 import weakref
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypedDict, Unpack
@@ -13,7 +14,8 @@ from aglab.experiment.description import Experiment
 from aglab.overwriting import refuse_inputs
 from aglab.paths import Place, user_path
 from aglab.results import Results
-from aglab.sweeps.executors import open_pool
+from aglab.sweeps.cluster import WAIT, cluster_pool
+from aglab.sweeps.executors import Pool, local_pool
 from aglab.sweeps.folder import NAMES
 from aglab.sweeps.plan import Plan
 from aglab.sweeps.runner import Progress, run_plans
@@ -27,6 +29,7 @@ class Where(TypedDict, total=False):
     workers: int | None
     executor: Executor | None
     scheduler: str | None
+    wait: float | None  # seconds for which a scheduler may be without workers
     progress: bool
 
 
@@ -43,6 +46,19 @@ def as_experiment(source: Source, changes: Mapping[str, Any] | None = None) -> E
     return experiment
 
 
+def _pool(where: Where) -> AbstractContextManager[Pool]:
+    workers, scheduler, wait = where.get("workers"), where.get("scheduler"), where.get("wait")
+    if workers is not None and not 1 <= workers <= 100_000:
+        raise InputError(f"workers: found {workers}, expected a number from 1 up.")
+    if scheduler is None:
+        if wait is not None:
+            raise InputError("'wait' has no effect without a scheduler. Remove it.")
+        return local_pool(workers, where.get("executor"))
+    if where.get("executor") is not None:
+        raise InputError("give an executor or a scheduler, not both.")
+    return cluster_pool(scheduler, workers, WAIT if wait is None else wait)
+
+
 def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> dict[Path, Results]:
     """Run checked experiments under one progress bar. The results are those of the cells that were asked for."""
     if unknown := set(where) - set(Where.__annotations__):
@@ -52,7 +68,7 @@ def run_all(plans: Mapping[Path, Plan], **where: Unpack[Where]) -> dict[Path, Re
         from aglab.terminal import Bar
 
         progress = Bar()
-    with open_pool(where.get("workers"), where.get("executor"), where.get("scheduler")) as pool:
+    with _pool(where) as pool:
         run_plans(plans, pool, progress)
     return {folder: Results(folder)._as_planned(plan.cells) for folder, plan in plans.items()}
 

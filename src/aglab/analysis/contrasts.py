@@ -13,7 +13,10 @@ from aglab.columns import CONTRAST_COLUMNS, labels_of
 from aglab.questions import Contrast, Questions
 
 Read = Callable[[str, pl.Series], Iterable[pl.DataFrame]]
-"""A table by its name, for some cells by their places, in pieces whose only label is that place, `row`."""
+"""A table by its name, for some cells by their places, in pieces whose only label is that place, `row`.
+
+A scored item has its `.origin`: the item that it is a foil of, or null.
+"""
 
 _BATCH = 4000  # networks whose item scores are held at once, unless a single comparison has more
 _COLUMNS = {"row": pl.UInt32, "subject": pl.Int64, "set": pl.String, "trial": pl.Int64, "item": pl.UInt64}
@@ -92,6 +95,8 @@ def _item_scores(contrast: Contrast, read: Read, places: pl.Series) -> pl.DataFr
             rows = piece.filter(pl.col("set").is_in(wanted) if wanted else True, phase=contrast.phase)
             if table == "curves":
                 rows = measures.last_checkpoint(rows).with_columns(trial=1, item=pl.col("set"))
+            else:  # each subject may have a foil of its own, but the foils of one item are much alike
+                rows = rows.with_columns(item=pl.coalesce(".origin", "item"))
             rows = rows.with_columns(pl.col("item").hash(), value=value, censored=False)
             found.append(rows.select(list(_COLUMNS)).cast(pl.Schema(_COLUMNS)))
             places = places.filter(~places.is_in(rows["row"].unique().implode()))

@@ -7,7 +7,12 @@ Items that all subjects meet do not average out as subjects are added. So the va
 V_subjects is that of the t test over subjects, and V_items that of the test over items. V_residual, the noise of
 single subjects on single items, is in both, and so is taken out once. With every subject on every item these are
 the mean squares of the quasi-F ratio, each divided by the number of observations. If no two subjects share an item,
-the last two are equal, and the test is the one over subjects. Degrees of freedom are Satterthwaite's.
+the last two are equal, and the test is the one over subjects.
+
+The degrees of freedom follow Satterthwaite's rule, in a form that has no jump where the items' term sets in, and they
+never fall below both tests' own:
+
+    df = V^2 / (V_subjects^2 / df_subjects + max(0, V_items^2 - V_residual^2) / df_items)
 """
 
 import numpy as np
@@ -83,8 +88,8 @@ def over_items(table: pl.DataFrame, discrete: bool, alpha: float) -> pl.DataFram
     with np.errstate(all="ignore"):
         shared = np.sqrt(v_items - v_residual) > noise  # else items add nothing to what subjects show
         variance = np.where(shared, v_subjects + v_items - v_residual, v_subjects)
-        doubt = v_subjects**2 / df_subjects + v_items**2 / df_items + v_residual**2 / (df_subjects * df_items)
-        df = np.where(shared, np.maximum(1, variance**2 / doubt), column("df"))
+        doubt = v_subjects**2 / df_subjects + (v_items**2 - v_residual**2) / df_items
+        df = np.where(shared, np.maximum(np.minimum(df_subjects, df_items), variance**2 / doubt), column("df"))
         t, p = test(variance, df)
         p = np.where(np.isnan(t), np.maximum(p, np.nan_to_num(column("p"))), p)
         margin = np.where(np.isnan(t), np.nan, critical(df, alpha) * np.sqrt(variance))

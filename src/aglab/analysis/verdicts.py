@@ -19,8 +19,8 @@ def judged(table: pl.DataFrame, questions: Questions, families: Sequence[str]) -
     table = table.with_columns(pl.when("comparable").then(numbers), pl.col("copies").fill_null(False))
     table = pl.concat(
         family.with_columns(
-            p_corrected=corrected(family["p"], questions.correction),
-            p_subjects_corrected=corrected(family["p_subjects"], questions.correction),
+            p_corrected=_corrected(family, "p", questions.correction),
+            p_subjects_corrected=_corrected(family, "p_subjects", questions.correction),
         )
         for family in table.with_row_index(".place")
         .with_columns(pl.lit(0).alias(".all"))
@@ -48,6 +48,13 @@ def judged(table: pl.DataFrame, questions: Questions, families: Sequence[str]) -
     )
     expected = (pl.col("expect") == "different") | (pl.col("expect") == direction)
     return table.with_columns(result=result, supported=significant & ~negligible & expected, note=_notes(table, few))
+
+
+def _corrected(family: pl.DataFrame, column: str, method: str) -> pl.Series:
+    """Both tests are corrected for the same comparisons: all that have either."""
+    tested = family["p"].is_not_null() | family["p_subjects"].is_not_null()
+    counted = family[column].fill_null(1.0).set(~tested, None)
+    return corrected(counted, method).set(family[column].is_null(), None)
 
 
 def _notes(table: pl.DataFrame, few: pl.Expr) -> pl.Expr:

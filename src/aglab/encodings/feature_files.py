@@ -5,45 +5,90 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from aglab.errors import InputError, within
-from aglab.tables import Row, label, number, read_rows
+from aglab.errors import InputError, unknown, within
+from aglab.tables.cells import Row, label, number
+from aglab.tables.rows import read_rows
 
 _SIGNS = {"+": "1", "-": "-1", "−": "-1", "–": "-1"}
 _VALUE = re.compile(r"[-+−–]|[-+−]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _TOKEN_HEADERS = ("", "token", "tokens", "syllable", "item", "word", "name", "phoneme", "letter", "symbol")
+_ROW_NUMBERS = re.compile(r"|(\w+[ _.])?id|index|n[or]?\.?|number|row|#|unnamed: 0|x|\.\.\.1")
+_COUNTS = ("count", "frequency", "freq", "weight")
 
 
-def read_features(path: Path, sheet: str | None, charset: str) -> dict[str, Any]:
+def read_features(path: Path, sheet: str | None, charset: str, wanted: list[str | int] | None) -> dict[str, Any]:
     """The `features` and their `names` that stand for the file."""
     with within(path):
-        header, rows = _header_and_rows(read_rows(path, sheet, charset))
-        width = max(len(cells) for _, cells in rows)
-        columns = [[cells[i] if i < len(cells) else "" for _, cells in rows] for i in range(width)]
+        header, rows = _header_and_rows([_respaced(row) for row in read_rows(path, sheet, charset)])
+        width = max(len(row.cells) for row in rows)
+        columns = [[row.cells[i] if i < len(row.cells) else "" for row in rows] for i in range(width)]
         header = [""] * (width - len(header)) + header[:width] if header else []  # R leaves out the corner
         worded = [i for i, cells in enumerate(columns) if any(c and not _VALUE.fullmatch(c) for c in cells)]
         own = next((i for i in worded if not any(map(_VALUE.fullmatch, columns[i]))), 0)  # the tokens' column
-        row_numbers = own > 0 and header[:1] == [""]
-        kept = [i for i in range(row_numbers, width) if i != own and any(columns[i])]
+        kept = _chosen(wanted, header, width) if wanted else _features(columns, header, own)
         features: dict[str, list[float]] = {}
-        for row, (line, _) in enumerate(rows):
-            token, cells = unicodedata.normalize("NFC", columns[own][row]), [columns[i][row] for i in kept]
+        for row in rows:
+            token, cells = unicodedata.normalize("NFC", row.cell(own)), [row.cell(i) for i in kept]
             if not (token and cells and all(cells)):
-                raise InputError(f"line {line}: expected a token and {len(kept) or 'its'} features. Fill the cells.")
-            if label(token) in ("total", "mean", "average") and line == rows[-1][0]:
-                raise InputError(f"line {line}: '{token}' looks like a summary row. Remove it, or move it up.")
-            values = [number(_SIGNS.get(cell, cell), line) for cell in cells]
+                raise InputError(
+                    f"line {row.line}: expected a token and {len(kept) or 'its'} features. Fill the cells."
+                )
+            if label(token) in ("total", "mean", "average") and row is rows[-1]:
+                raise InputError(f"line {row.line}: '{token}' looks like a summary row. Remove it, or move it up.")
+            values = [number(_SIGNS.get(cell, cell), row.line) for cell in cells]
             if features.setdefault(token, values) != values:
-                raise InputError(f"line {line}: '{token}' has other features further up. Keep one of its rows.")
+                raise InputError(f"line {row.line}: '{token}' has other features further up. Keep one of its rows.")
         return {"features": features} | ({"names": [header[i] for i in kept]} if header else {})
+
+
+def _respaced(row: Row) -> Row:
+    """In a table that was lined up by hand, spaces stand in for some of the separators."""
+    cells = []
+    for cell in row.cells:
+        words = cell.split()
+        if len(words) > 1 and all(map(_VALUE.fullmatch, words[1:])) and _is_data(" ".join(row.cells).split()):
+            cells += words if any(map(_VALUE.fullmatch, row.cells)) or _VALUE.fullmatch(words[0]) else [cell]
+        else:
+            cells += re.split(r" {2,}", cell) if "  " in cell else [cell]
+    return row._replace(cells=cells)
+
+
+def _chosen(wanted: list[str | int], header: list[str], width: int) -> list[int]:
+    places = {str(i + 1): i for i in range(width)} | {label(name): i for i, name in enumerate(header)}
+    for column in wanted:
+        if label(column) not in places:
+            raise unknown("column", column, filter(None, header or places))
+    return [places[label(column)] for column in wanted]
+
+
+def _features(columns: list[list[str]], header: list[str], own: int) -> list[int]:
+    """The filled columns, but for the tokens and any that numbers the rows."""
+    kept = []
+    for i, cells in enumerate(columns):
+        if i == own or not any(cells):
+            continue
+        name = label(header[i]) if header else None
+        distinct = all(cell.isdecimal() for cell in cells) and len(set(cells)) == len(cells) > 1
+        if distinct and name is not None and _ROW_NUMBERS.fullmatch(name) and (i < own or name not in ("", "x", "n")):
+            continue
+        counting = distinct and len(cells) > 2 and max(map(int, cells)) - min(map(int, cells)) < len(cells)
+        if counting or name in _COUNTS:
+            raise InputError(
+                f"column {i + 1} ({name or cells[0]}) seems to hold row numbers or counts, not a feature. List the "
+                'features\' columns, as in columns = ["voiced", "high"] or columns = [3, 4].'
+            )
+        kept.append(i)
+    return kept
 
 
 def _header_and_rows(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """The data starts at the first row that is at least half numbers. The header is the row above it."""
-    first = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), None)
+    first = next((i for i, row in enumerate(rows) if _is_data(row.cells)), None)
     if first is None:
         raise InputError("found no row of numbers, expected a token and its features on each row.")
-    header = rows[first - 1][1] if first and len(rows[first - 1][1]) >= len(rows[first][1]) - 1 else []
-    return header, [row for row in rows[first:] if row[1] != header]
+    above = rows[first - 1].cells if first else []
+    header = above if len(above) >= len(rows[first].cells) - 1 else []
+    return header, [row for row in rows[first:] if row.cells != header]
 
 
 def _is_data(cells: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Random codes of -1 and +1, drawn for each subject. No two tokens share one."""
 
 import hashlib
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -20,8 +21,7 @@ def codebook(vocabulary: Vocabulary, units: int) -> Codebook:
     else:
         row_of = {role: row for row, role in enumerate(roles)}
         precedence = [row_of[role] for role in dict.fromkeys([*vocabulary.trained, *roles])]
-        keys = np.frombuffer(b"".join(hashlib.sha256(role.encode()).digest()[:8] for role in roles), "<u8")
-        redraw, rows = partial(_by_key, keys, precedence, units), np.arange(len(roles), dtype=np.int32)
+        redraw, rows = partial(_by_key, keys_of(roles), precedence, units), np.arange(len(roles), dtype=np.int32)
     names = [f"unit {n}" for n in range(1, units + 1)]
     return Codebook(with_made_up_names(vocabulary), names, redraw(np.random.default_rng(0)), rows, redraw=redraw)
 
@@ -40,11 +40,20 @@ def _by_key(keys: NDArray[np.uint64], precedence: list[int], units: int, random:
     return np.where(bits, np.float32(1), np.float32(-1))
 
 
-def _top_bits(numbers: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    """A fair coin for each number: the top bit after the two mixing rounds of the SplitMix64 generator."""
+def keys_of(names: Sequence[str]) -> NDArray[np.uint64]:
+    """A number for each name, which depends on no other."""
+    return np.frombuffer(b"".join(hashlib.sha256(name.encode()).digest()[:8] for name in names), "<u8")
+
+
+def scrambled(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """As good as random numbers, by the two mixing rounds of the SplitMix64 generator."""
     numbers = (numbers ^ (numbers >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    numbers = (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return numbers >= np.uint64(2**63)
+    return (numbers ^ (numbers >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+
+
+def _top_bits(numbers: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """A fair coin for each number."""
+    return scrambled(numbers) >= np.uint64(2**63)
 
 
 def _in_turn(tokens: int, units: int, random: np.random.Generator) -> NDArray:

@@ -16,7 +16,7 @@ from aglab.stimuli.tokens import START
 KINDS = {
     "localist": "one unit a token, and optionally one a category",
     "plunkett-marchman": "12 phonetic bits for each of 240 consonant-vowel syllables",
-    "ipa": "24 articulatory features a phoneme, from PanPhon's table (extra: ipa)",
+    "ipa": "24 articulatory features a phoneme, with PanPhon's values",
     "random": "random codes of -1 and +1, drawn for each subject",
     "table": "your own features, from a file or written out",
 }
@@ -25,7 +25,7 @@ _OPTIONS = {
     "plunkett-marchman": "off start_unit",
     "ipa": "start_unit",
     "random": "units",
-    "table": "file sheet charset features names start_unit",
+    "table": "file sheet charset columns features names start_unit",
 }
 _Value = Annotated[float, Field(ge=-1e6, le=1e6)]
 
@@ -53,6 +53,8 @@ class Encoding(Settings):
     """table: the workbook's sheet, if it has several."""
     charset: str = "utf-8-sig"
     """table: the text file's character set."""
+    columns: Annotated[list[str | Annotated[int, Field(ge=1, strict=True)]], Field(min_length=1)] | None = None
+    """table: the file's columns of features, by header or number. Default: all but the tokens and any row numbers."""
     features: dict[str, Annotated[list[_Value], Field(min_length=1, max_length=limits.FEATURES)]] = {}
     """table: each token's features."""
     names: list[str] = []
@@ -72,7 +74,7 @@ class Encoding(Settings):
         others = self.model_fields_set - {"kind", *_OPTIONS[self.kind].split()}
         self.forbid(" ".join(sorted(others)), f"in the {self.kind} encoding")
         self.forbid("" if self.categories else "category_units", "without 'categories'")
-        self.forbid("features names" if self.file else "sheet charset", "here: give either a file or features")
+        self.forbid("features names" if self.file else "sheet charset columns", "here: give either a file or features")
         sizes = {*map(len, self.features.values()), len(self.names)} - {0}
         if self.kind == "table" and not self.file and (len(sizes) != 1 or not self.features):
             raise InputError("give a 'file', or 'features' with equally many values for every token and name.")

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from aglab.errors import InputError
+from aglab.experiment import format_1
 from aglab.experiment.procedure import Procedure
 from aglab.experiment.simulation import Simulation
 from aglab.experiment.training import State, copied
@@ -58,7 +59,7 @@ def load(path: Path, own: type[Learner] | None) -> Simulation:
             check_format(contents["format"], path)
             procedure = contents["procedure"]
             if contents["format"] == 1:
-                procedure = _procedure_from_format_1(procedure)
+                procedure = format_1.migrated(procedure)
             subjects = range(1, contents["subjects"] + 1)
             simulation = Simulation(Procedure.parse(procedure), _learner(contents, own, path), subjects)
             fresh = simulation.state.weights
@@ -99,11 +100,3 @@ def _state(file: zipfile.ZipFile, folder: str, names: list[str], fresh: Weights,
         if expected.size and (weights[name].shape, weights[name].dtype) != (expected.shape, expected.dtype):
             raise ValueError(f"the weights '{name}' do not fit the learner")
     return State(copied(weights), *map(array, _FLAGS))
-
-
-def _procedure_from_format_1(table: dict[str, Any]) -> dict[str, Any]:
-    """The defaults of that format, spelled out."""
-    table = {"start_marker": False, "vocabulary": "named", **table}
-    if table.get("encoding", {}).get("kind") in ("plunkett-marchman", "ipa", "table"):
-        table["encoding"] = table["encoding"] | {"start_unit": False}
-    return table

@@ -14,8 +14,9 @@ from aglab import limits
 from aglab.errors import InputError, at_most, unknown, within
 from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors, refuse_hidden_levels
 from aglab.experiment.overrides import DEFAULT, flatten, nest, override
-from aglab.experiment.procedure import Cell, Procedure, digest, read_procedure
+from aglab.experiment.procedure import Cell, Procedure, digest
 from aglab.experiment.reading import extended, plain, read_table
+from aglab.experiment.resolving import resolve
 from aglab.learners import registry
 from aglab.learners.base import Learner
 from aglab.paths import user_path
@@ -140,14 +141,11 @@ class Experiment:
         return lru_cache(maxsize=4096)(self._read_procedure)
 
     def _read_procedure(self, text: str) -> Procedure:
-        table = json.loads(text)
-        procedure = read_procedure(table, self.folder)
-        pairs = [(given, procedure.table["stimuli"][name]) for name, given in table["stimuli"].items()]
-        for given, read in [*pairs, (table.get("encoding"), procedure.table.get("encoding"))]:
-            if isinstance(given, dict) and "file" in given:
-                self.inputs.add((self.folder / user_path(given["file"])).resolve())
-                contents = {key: value for key, value in (read or {}).items() if key != "unbroken"}
-                self.files[f"the contents of {given['file']} ({digest(given)[:4]})"] = digest(contents)
+        procedure, files = resolve(json.loads(text), self.folder)
+        for given, read in files:
+            self.inputs.add((self.folder / user_path(given["file"])).resolve())
+            contents = {key: value for key, value in read.items() if key != "unbroken"}
+            self.files[f"the contents of {given['file']} ({digest(given)[:4]})"] = digest(contents)
         return procedure
 
     def __repr__(self) -> str:

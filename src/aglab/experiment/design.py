@@ -19,7 +19,7 @@ from aglab.learners.base import Learner
 from aglab.learners.lessons import Task
 from aglab.stimuli.lists import ItemList
 from aglab.stimuli.sets import Stimuli
-from aglab.stimuli.tokens import END, SPLIT_HINT, START
+from aglab.stimuli.tokens import END, SPLIT_HINT, START, refuse_punctuation_twins
 
 
 def stream(seed: int, subject: int, purpose: str) -> np.random.Generator:
@@ -38,7 +38,11 @@ class Design:
 
     def __init__(self, procedure: Procedure) -> None:
         self.procedure = procedure
-        self.stimuli = stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case)
+        taught = [name for phase in procedure.phases if phase.teaches for name in names(phase.train)]
+        stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case, taught)
+        self.stimuli = stimuli
+        if procedure.punctuation is None:
+            refuse_punctuation_twins(stimuli.tokens)
         markers = [START] * procedure.start_marker + [END] * procedure.end_marker
         with within("vocabulary"):
             listed = procedure.vocabulary if isinstance(procedure.vocabulary, list) else []
@@ -46,6 +50,7 @@ class Design:
         self.named = sorted({*stimuli.tokens, *markers, *self._declared})
         self.symbols = {symbol: number for number, symbol in enumerate([*self.named, *stimuli.placeholders])}
         self.classes = {name: [self.symbols[each] for each in members] for name, members in stimuli.classes.items()}
+        self._first_sets: dict[str, ItemList] | None = None  # subject 1 stands for all in many checks
         self._sets = lru_cache(maxsize=64)(self._build_sets)
         self.renewed: dict[str, list[str]] = {}  # for each novelty phase, its classes
         for phase in procedure.phases:
@@ -55,6 +60,10 @@ class Design:
                     self.renewed[phase.name] = self._renewed(phase)
         novel, self.spare = self._novel_roles()
         trained = None if procedure.vocabulary == "named" else self._built_for(novel, markers)
+        self.untrained_roles = []  # the placeholders that are only tested, by their numbers among the roles
+        if trained is not None:
+            built_for = set(trained)
+            self.untrained_roles = [n for n, role in enumerate(stimuli.placeholders) if role not in built_for]
         pauses = [settings.pause for settings in procedure.stimuli.values() if settings.pause]
         fold = procedure.case == "fold"
         with within("encoding"):
@@ -110,7 +119,10 @@ class Design:
 
     def sets(self, subject: int) -> dict[str, ItemList]:
         """A subject's sets, in symbols."""
-        return self._sets(subject if self.stimuli.varying else 0)
+        if subject != 1 and self.stimuli.varying:
+            return self._sets(subject)
+        self._first_sets = self._first_sets or self._build_sets(1)
+        return self._first_sets
 
     def _build_sets(self, subject: int) -> dict[str, ItemList]:
         seed = self.procedure.seed
@@ -124,16 +136,19 @@ class Design:
         """Trials in the whole phase."""
         return self.list_length(phase) * phase.epochs * (phase.novelty.iterations if phase.novelty else 1)
 
-    def _check(self, phase: Phase) -> None:
+    def check_lengths(self, phase: Phase, subject: int) -> None:
         procedure = self.procedure
         for name in [*names(phase.train), *phase.scored_sets]:
-            shortest = min(self.sets(1)[name].items, key=len)
+            shortest = min(self.sets(subject)[name].items, key=len)
             if len(shortest) + procedure.start_marker + procedure.end_marker < 2 or not shortest:
                 raise InputError(
                     f"the item '{' '.join(shortest)[:60]}' of set '{name}' has under two tokens, so there is "
                     f"nothing to predict. {SPLIT_HINT} Or set start_marker = true."
                 )
-        if procedure.reset:
+
+    def _check(self, phase: Phase) -> None:
+        self.check_lengths(phase, 1)
+        if self.procedure.reset:
             phase.forbid("independent", "while reset = true")
         if phase.train and not phase.trials:
             at_most(self.list_length(phase), limits.ITEMS, "items in the list", "Use 'epochs' or 'trials'.")

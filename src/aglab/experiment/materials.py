@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from aglab.encodings.random_codes import keys_of, scrambled
 from aglab.errors import InputError
 from aglab.experiment.design import Design, stream
 from aglab.experiment.phases import Phase, Positions, names
@@ -31,7 +32,23 @@ class Materials:
     def spare(self) -> NDArray[np.int32]:
         """Each subject's unnamed tokens, in the order in which they are handed out."""
         tokens = np.arange(len(self.design.named), len(self.design.codebook.tokens), dtype=np.int32)
-        return np.array([random.permutation(tokens) for random in self.random("novel")])
+        if self.design.codebook.rows is not None or self.design.procedure.vocabulary == "named":
+            return np.array([random.permutation(tokens) for random in self.random("novel")])
+        return self._from_inventory(tokens)
+
+    def _from_inventory(self, tokens: NDArray[np.int32]) -> NDArray[np.int32]:
+        """An order that naming one more token, or testing one more novel class, hardly changes.
+
+        Each token's place follows from its own spelling. Training takes tokens from the front, and tests from the back.
+        """
+        keys = keys_of(self.design.codebook.tokens[len(self.design.named) :])
+        salts = np.array([random.integers(2**64, dtype=np.uint64) for random in self.random("novel")])
+        order = tokens[scrambled(keys ^ salts[:, None]).argsort(axis=1)]
+        tested = np.isin(np.arange(len(tokens)), self.design.untrained_roles)
+        spare = np.empty_like(order)
+        spare[:, ~tested] = order[:, : (~tested).sum()]
+        spare[:, tested] = order[:, ::-1][:, : tested.sum()]
+        return spare
 
     @cached_property
     def lexicon(self) -> NDArray[np.int32]:
@@ -87,6 +104,14 @@ class Materials:
             items.starts[s] = row.starts
             items.streams[s] = row.streams
         return items, list(rows[0].sizes)
+
+    def origins(self, sets: Sequence[str]) -> NDArray:
+        """For every subject's items in these sets: the text of the item that it is a foil of, or None."""
+        lists = [self.design.sets(1)[name] for name in sets]
+        if not any(each.origins for each in lists):
+            return np.full(len(self.subjects) * sum(len(each.items) for each in lists), None, object)
+        own = (self.design.sets(subject)[name] for subject in self.subjects for name in sets)
+        return np.array([origin and " ".join(origin) for each in own for origin in each.all_origins], object)
 
     def spoken(self, items: Items, lexicon: NDArray[np.int32] | None = None) -> Items:
         """Items in symbols, as items in tokens."""

@@ -35,9 +35,12 @@ def override(base: Any, changes: Any, path: tuple[str, ...] = ()) -> Any:
 
 
 def _replaces(base: Mapping, changes: Mapping, path: tuple[str, ...]) -> bool:
-    """A set with another source, an encoding of another kind, and a mixture start afresh."""
+    """A set or a grammar with another source, an encoding of another kind, and a mixture start afresh."""
     if len(path) == 2 and path[0] == "stimuli":
-        return bool(_SOURCES & set(changes) - set(base))
+        other_grammar = "grammar" in changes and "grammar" not in base and "foils" not in base
+        return other_grammar or bool(_SOURCES & set(changes) - set(base))
+    if len(path) == 2 and path[0] == "grammars":
+        return bool({"file", "rules", "transitions"} & set(changes) - set(base))
     if path == ("encoding",):
         return bool({"file", "features"} & set(changes) - set(base)) or changes.get(
             "kind", base.get("kind")

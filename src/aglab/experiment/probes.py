@@ -132,6 +132,9 @@ class Probe:
             measures[:, scoring.MEASURES.index("error")] += self._book.unreachable_error[self._targets]
         return Scores(measures[self._unshuffled], predicted[self._unshuffled])
 
+    def origins(self) -> NDArray:
+        return self._materials.origins(self.sets)
+
     def choose(self, subjects: NDArray[np.bool_], theirs: Scores, others: Scores) -> Scores:
         """The first scores for the marked subjects, and the second for the rest."""
         rows = subjects.repeat(self.counts.sum(axis=1))

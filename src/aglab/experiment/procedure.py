@@ -9,18 +9,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from aglab.encodings.feature_files import read_features
 from aglab.encodings.settings import Encoding
 from aglab.errors import InputError, RunError, unknown, within
 from aglab.experiment.phases import Phase, names
 from aglab.learners import registry
 from aglab.learners.base import Learner
-from aglab.paths import user_path
 from aglab.settings import Settings
-from aglab.stimuli.files import read_items
-from aglab.stimuli.grammars import GrammarSettings
-from aglab.stimuli.settings import FILE_KEYS, NovelClass, StimulusSet
-from aglab.stimuli.tokens import SPLIT_HINT
+from aglab.stimuli.grammar_text import GrammarSettings
+from aglab.stimuli.settings import NovelClass, StimulusSet
 
 UNTRAINED = "untrained"
 
@@ -43,6 +39,11 @@ class Procedure(Settings):
     the experiment names. Under "named", scores depend on what else is tested."""
     case: Literal["keep", "fold"] | None = None
     """Whether tokens that differ only in case are kept apart. Without it, such tokens are refused."""
+    punctuation: Literal["keep"] | None = None
+    """Accept tokens that hold a comma or the like, or that differ only by marks. Without it, they are refused."""
+    file_names: Literal["name", "path"] | None = None
+    """Whether a sound or image file's token is its bare name or its whole path. Without it, the name is taken, and
+    two files of one name are refused."""
     classes: dict[str, list[str] | NovelClass] = {}
     """Named lists of tokens, for patterns."""
     grammars: dict[str, GrammarSettings] = {}
@@ -94,39 +95,6 @@ class Procedure(Settings):
 
 def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:20]
-
-
-def read_procedure(table: dict[str, Any], folder: Path) -> Procedure:
-    """Validate a procedure, and put the contents of its files in place of their names."""
-    procedure, table = Procedure.parse(table), dict(table)
-    _refuse_unsplit_items(procedure)
-    files = {name: settings for name, settings in procedure.stimuli.items() if settings.file is not None}
-    for name, settings in files.items():
-        with within(f"stimuli.{name}"):
-            kept = {k: v for k, v in table["stimuli"][name].items() if k not in [*FILE_KEYS.split(), "split"]}
-            items = read_items(settings, folder / user_path(settings.file or ""))
-            if settings.join:
-                kept.setdefault("unbroken", True)
-            table["stimuli"] = table["stimuli"] | {name: kept | items}
-    if (encoding := procedure.encoding).file is not None:
-        with within("encoding"):
-            table["encoding"] = read_features(folder / user_path(encoding.file), encoding.sheet, encoding.charset)
-    return Procedure.parse(table) if files or encoding.file is not None else procedure
-
-
-def _refuse_unsplit_items(procedure: Procedure) -> None:
-    """Typed items that are all one token are most likely words that still have to be split."""
-    if "start_marker" in procedure.model_fields_set:
-        return
-    used = {name for phase in procedure.phases for name in [*names(phase.train), *phase.scored_sets]}
-    used.update(name for settings in procedure.stimuli.values() for name in settings.sets or [])
-    for name, settings in procedure.stimuli.items():
-        typed = name in used and settings.items and "split" not in settings.model_fields_set
-        if typed and all(isinstance(item, str) and len(item.split()) == 1 for item in settings.items or []):
-            raise InputError(
-                f"stimuli.{name}: every item is one token, so there is nothing to predict from, and the items seem "
-                f'not to be split. {SPLIT_HINT} If one token is meant, set split = "spaces".'
-            )
 
 
 @dataclass(frozen=True)

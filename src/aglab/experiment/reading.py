@@ -15,7 +15,7 @@ from aglab.experiment.overrides import nest, override
 from aglab.learners import registry
 from aglab.learners.base import Learner
 from aglab.paths import user_path
-from aglab.tables import read_text
+from aglab.tables.text import read_text
 
 
 def read_table(path: Path, depth: int = 0) -> dict[str, Any]:

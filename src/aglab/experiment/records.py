@@ -29,14 +29,18 @@ SCHEMAS: dict[str, dict[str, Any]] = {
     | {"trials": pl.Int64, "reached": pl.Boolean, "error_before": pl.Float64, "error_after": pl.Float64}
     | {"diverged": pl.Boolean},
 }
+ORIGIN = ".origin"  # stored beside a scored item, for contrasts: the item that it is a foil of
 TIE = "(tie)"
 Rows = dict[str, NDArray]
 """Some rows of a table, as columns. Text columns are arrays of objects."""
 
 
-def frame(table: str, pieces: Sequence[Rows]) -> pl.DataFrame:
+def stored_schema(table: str) -> dict[str, Any]:
+    return SCHEMAS[table] | ({ORIGIN: pl.String} if "item" in SCHEMAS[table] else {})
+
+
+def frame(schema: dict[str, Any], pieces: Sequence[Rows]) -> pl.DataFrame:
     """The pieces as one table, subject by subject. A diverged subject has no scores."""
-    schema = SCHEMAS[table]
     if not pieces:
         return pl.DataFrame(schema=schema)
     columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in schema}
@@ -95,6 +99,7 @@ def test_rows(
         "set": np.tile(np.array(probe.sets, object).repeat(probe.sizes), len(subjects)),
         "trial": np.tile(np.concatenate([np.arange(size) + 1 for size in probe.sizes]), len(subjects)),
         "item": spelled(probe.items, tokens),
+        ORIGIN: probe.origins(),
         "predicted": _joined(np.array([*tokens, TIE], object)[probe.predicted_tokens(scores)], counts),
     }
 

@@ -112,4 +112,8 @@ class Simulation:
         return state
 
     def table(self, name: str) -> pl.DataFrame:
-        return records.frame(name, self.rows[name])
+        return records.frame(records.SCHEMAS[name], self.rows[name])
+
+    def stored_tables(self) -> dict[str, pl.DataFrame]:
+        """The tables that have rows, as a results folder keeps them."""
+        return {name: records.frame(records.stored_schema(name), rows) for name, rows in self.rows.items() if rows}

@@ -1,16 +1,16 @@
 """How kernels are compiled and cached.
 
 Numba's own cache misses an edit to a function in another file, takes no lock, and raises when it has
-nowhere to write. So the cache folder is named after all the kernels' source, compiling holds a file lock,
-and without a writable folder kernels are compiled in memory.
+nowhere to write, and runs whatever a damaged file holds. So the cache folder is named after all the kernels' source,
+compiling holds a file lock, each file has a checksum, and without a writable folder kernels are compiled in memory.
 """
 
 import functools
 import hashlib
 import inspect
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args
 
@@ -73,9 +73,10 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
     dispatcher = numba.njit(**_OPTIONS)(function)
     with ExitStack() as stack:
         with suppress(OSError, RuntimeError):  # nowhere to write
-            folder = _cache_folder()
+            folder = _cache_folder() / f"{function.__module__}.{function.__name__}"
             folder.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(folder / "lock"))
+            stack.enter_context(_verified(folder))
             stack.callback(setattr, numba.config, "CACHE_DIR", numba.config.CACHE_DIR)
             numba.config.CACHE_DIR = str(folder)
             dispatcher.enable_caching()
@@ -83,6 +84,27 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
             dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
+
+
+@contextmanager
+def _verified(folder: Path) -> Iterator[None]:
+    """Remove a kernel's files unless they are as they were left, so that it is compiled again. Note them afterwards."""
+
+    def files() -> list[Path]:
+        return sorted(folder.glob("*/*.nb[ic]"))
+
+    def checksum() -> bytes:
+        return hashlib.sha256(b"".join(path.read_bytes() for path in files())).digest()
+
+    receipt = folder / "checksum"
+    noted = receipt.read_bytes() if receipt.exists() else None
+    if noted != checksum():
+        for path in files():
+            path.unlink()
+    yield
+    with suppress(OSError):
+        if (now := checksum()) != noted:
+            receipt.write_bytes(now)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from aglab import limits
 from aglab.errors import InputError
-from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
+from aglab.learners.lessons import Items, Lesson, Load, Random, Task, Weights
 from aglab.settings import Settings
 
 Units = Annotated[int, Field(ge=1, le=limits.UNITS, strict=True)]
@@ -22,6 +22,8 @@ class Learner(Settings):
 
     groups: ClassVar[tuple[str, ...]] = ()
     """The groups of weights that a phase may freeze or reinitialize."""
+    team: ClassVar[int] = 1
+    """How many subjects share the memory that `memory` states."""
 
     @abstractmethod
     def start(self, task: Task, random: Random) -> Weights:
@@ -59,6 +61,10 @@ class Learner(Settings):
         """Roughly how many numbers one subject needs for lists of this many tokens. It limits a job's size."""
         units = getattr(self, "units", 16) + 16
         return units * (2 * tokens + 3 * (units + task.inputs + task.outputs))
+
+    def memory(self, task: Task, load: Load) -> float:
+        """Roughly the bytes that even one subject needs. Past the limit, the experiment is refused beforehand."""
+        return 0
 
     @staticmethod
     def pieces(task: Task, rows: int) -> Iterator[slice]:

@@ -1,5 +1,6 @@
 """The settings of the learners that run on JAX. JAX is imported only when one of them runs."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from importlib.util import find_spec
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from aglab.errors import InputError
-from aglab.learners.base import Learner, Output, Units
-from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
+from aglab.learners.base import STREAM_WINDOW, Learner, Output, Units
+from aglab.learners.lessons import Items, Lesson, Load, Random, Task, Weights
 from aglab.settings import Count, Fraction, NonNegative
 
 
@@ -22,6 +23,7 @@ class Deep(Learner):
     """
 
     groups = ("input", "recurrent", "output")
+    team = 8  # a processor computes so many side by side
 
     units: Units = 32
     """Hidden units."""
@@ -50,6 +52,21 @@ class Deep(Learner):
 
     def effort(self, task: Task) -> float:
         return 5_000 + 10 * self.units**2
+
+    def memory(self, task: Task, load: Load) -> float:
+        """A whole team is computed, however few subjects there are. The factors were measured."""
+        longest = max(load.longest, load.longest_stream if self.backprop_steps else STREAM_WINDOW)
+        window = min(self.backprop_steps or math.inf, min(self.batch, load.listed) * longest)
+        weights = self.units * (task.inputs + task.outputs) + self.core_size()
+        a_step = 24 * self.state_size() + 4 * (task.inputs + task.outputs)
+        return 4.0 * (self.team * (9 * weights + window * a_step) + load.scored * self.units)
+
+    def core_size(self) -> int:
+        """About how many weights lie between the inputs and the outputs."""
+        return 4 * self.units**2
+
+    def state_size(self) -> int:
+        return self.units
 
     def start(self, task: Task, random: Random) -> Weights:
         from aglab.learners.autodiff import cohort

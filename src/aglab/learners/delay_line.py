@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from aglab.errors import InputError
 from aglab.learners.lessons import Random, Task
 from aglab.learners.reservoir import Reservoir
-from aglab.learners.spectrum import rescaled
+from aglab.learners.spectrum import SQUARED_UP_TO, rescaled
 from aglab.settings import NonNegative
 
 
@@ -28,6 +28,8 @@ class DelayLine(Reservoir):
                 f"a delay line of {self.units} units cannot hold a token's {task.inputs} inputs. "
                 f"Set units = {3 * task.inputs} to hold three tokens, or use the random encoding."
             )
+        if self.rescale and self.units > SQUARED_UP_TO:
+            raise InputError(f"rescaling takes too long past {SQUARED_UP_TO:,} units. Use fewer, or rescale = false.")
 
     def wire(self, w_input: NDArray, w_recurrent: NDArray, random: Random) -> None:
         inputs = w_input.shape[1]

@@ -5,10 +5,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from aglab.learners.lessons import Random
+from aglab.errors import InputError
+from aglab.learners.lessons import Random, Task
 from aglab.learners.reservoir import Reservoir
-from aglab.learners.spectrum import rescaled
+from aglab.learners.spectrum import SQUARED_UP_TO, rescaled
 from aglab.settings import Proportion
+
+_FEWEST_CONNECTIONS = 5  # for each unit of a large reservoir
 
 
 class ESN(Reservoir):
@@ -18,6 +21,13 @@ class ESN(Reservoir):
     """The chance that a recurrent connection exists."""
     input_weights: Literal["binary", "uniform"] = "binary"
     """Input weights are -1 or +1, or uniform between them, times `input_scaling`."""
+
+    def check(self, task: Task, selective: bool) -> None:
+        if self.units > SQUARED_UP_TO and self.density * self.units < _FEWEST_CONNECTIONS:
+            raise InputError(
+                f"the spectral radius of so sparse a reservoir takes too long to find past {SQUARED_UP_TO:,} units. "
+                f"Use fewer, or raise the density to {_FEWEST_CONNECTIONS / self.units:.2g} or more."
+            )
 
     def wire(self, w_input: NDArray, w_recurrent: NDArray, random: Random) -> None:
         for weights, stream in zip(w_input, random("input")):

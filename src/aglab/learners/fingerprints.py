@@ -73,16 +73,14 @@ def _class_facts(kind: type, seen: set[int]) -> Iterator[object]:
 
 
 def _function_facts(function: FunctionType, seen: set[int]) -> Iterator[object]:
-    """In a module, the source text covers the global values. At a prompt or in a notebook, they count here."""
+    """A module's global lists and arrays may be caches. At a prompt or in a notebook, they count too."""
     namespace = function.__globals__
     typed = namespace.get("__name__") == "__main__" or "__file__" not in namespace
     enclosed = tuple(cell.cell_contents for cell in function.__closure__ or () if _is_filled(cell))
     keywords = tuple((function.__kwdefaults__ or {}).items())
     yield from _facts((function.__code__, function.__defaults__, keywords, enclosed), seen)
     for name in _names(function.__code__):
-        value = namespace.get(name)
-        if typed or callable(value) or isinstance(value, ModuleType):
-            yield from _facts(value, seen, data=typed)
+        yield from _facts(namespace.get(name), seen, data=typed)
 
 
 def _is_filled(cell: CellType) -> bool:

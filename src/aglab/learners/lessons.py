@@ -52,6 +52,19 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Load:
+    """How much one subject meets in an experiment."""
+
+    trials: int
+    heard: float  # tokens in those trials, roughly
+    listed: int  # the most trials in one list, over all its epochs
+    held: int  # the most tokens of a training list whose states differ
+    scored: int  # the most tokens that are scored at once
+    longest: int  # the tokens of the longest trained item that is no stream
+    longest_stream: int
+
+
+@dataclass(frozen=True)
 class Items:
     """Equally many items for each subject. Item i of subject s is tokens[s, starts[s, i] : starts[s, i + 1]]."""
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from aglab.kernels import forward, memory
 from aglab.kernels.units import FUNCTIONS
 from aglab.learners.base import Learner, Output, Units
-from aglab.learners.lessons import Items, Random, Task, Weights
+from aglab.learners.lessons import Items, Load, Random, Task, Weights
 from aglab.settings import Fraction
 
 
@@ -39,6 +39,10 @@ class Recurrent(Learner):
     @abstractmethod
     def readout_weights(self, weights: Weights) -> NDArray[np.float32]:
         """Subjects x hidden units x outputs."""
+
+    def memory(self, task: Task, load: Load) -> float:
+        """Three copies of the weights, and a state for each scored token."""
+        return 4.0 * memory.padded(self.units) * (3 * (self.units + task.inputs + task.outputs) + load.scored)
 
     def trace(self, weights: Weights, task: Task, items: Items, carry: bool, last_too: bool = False) -> Trace:
         width, (function, leak) = memory.padded(self.units), self.dynamics()

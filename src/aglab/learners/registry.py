@@ -39,6 +39,7 @@ class Origin(NamedTuple):
     kind: str
     folder: Path
     module: ModuleType
+    sources: list[bytes]  # of it and of the modules beside it that it imports
 
 
 origins: dict[type[Learner], Origin] = {}
@@ -69,7 +70,8 @@ def _import(kind: str, folder: Path) -> type[Learner]:
         raise InputError(f"{unknown('learner', kind, KINDS)} Your own is written module:Class.")
     home = next((place for place in (folder.resolve(), Path.cwd()) if importing.holds(place, module)), None)
     try:
-        modules = importing.import_from(home, module).modules if home else {module: importlib.import_module(module)}
+        project = importing.import_from(home, module) if home else None
+        modules = project.modules if project else {module: importlib.import_module(module)}
     except (ImportError, SyntaxError) as error:
         raise InputError(
             f"cannot import the learner '{kind}': {error}. Put {module}.py beside the experiment."
@@ -77,8 +79,8 @@ def _import(kind: str, folder: Path) -> type[Learner]:
     found = getattr(modules[module], name, None)
     if not (inspect.isclass(found) and issubclass(found, Learner)):
         raise InputError(f"'{name}' in {module} is missing or is no subclass of aglab.Learner.")
-    if home and found.__module__ in modules:
-        origins[found] = Origin(kind, home, modules[found.__module__])
+    if project and found.__module__ in modules:
+        origins[found] = Origin(kind, project.folder, modules[found.__module__], list(project.sources.values()))
         found.model_rebuild(_types_namespace=vars(modules[found.__module__]))  # its module is not in sys.modules
     return found
 
@@ -110,4 +112,7 @@ def code_digests(learner: type[Learner]) -> dict[str, str]:
     kind = kind_of(learner)
     if kind in KINDS:
         return {}
-    return {f"the source of {kind}": source_digest(learner), f"the code of {kind}": fingerprint(learner)}
+    digests = {f"the source of {kind}": source_digest(learner), f"the code of {kind}": fingerprint(learner)}
+    if learner in origins and len(sources := origins[learner].sources) > 1:
+        digests[f"a module that {kind} imports"] = hashlib.sha256(b"\0".join(sources)).hexdigest()[:16]
+    return digests

@@ -10,11 +10,12 @@ from pydantic import model_validator
 
 from aglab.kernels import memory
 from aglab.learners.base import Units
-from aglab.learners.lessons import Items, Lesson, Part, Random, Task, Weights
+from aglab.learners.lessons import Items, Lesson, Load, Part, Random, Task, Weights
 from aglab.learners.readouts import Descent, Ridge
 from aglab.learners.recurrent import Recurrent, dropout_clocks, uniform
 from aglab.settings import NonNegative, Positive, Proportion
 
+_HELD = 32_000_000  # numbers in the states of one item
 _SETTLED = 1e-6  # an epoch that ends this close to the state in which it began will repeat its states
 
 
@@ -56,6 +57,15 @@ class Reservoir(Recurrent):
     def effort(self, task: Task) -> float:
         return 30.0 if task.reset and not self.dropout else self.units
 
+    def memory(self, task: Task, load: Load) -> float:
+        held = max(load.longest, self._segment()) if load.longest_stream > self._segment() else load.held
+        sums = 32.0 * self.units * (self.units + task.outputs) if self.readout == "ridge" else 0
+        return super().memory(task, load) + 4.0 * memory.padded(self.units) * held + sums
+
+    def _segment(self) -> int:
+        """The most tokens of one item whose states are held at once."""
+        return _HELD // memory.padded(self.units)
+
     def output_function(self, localist: bool) -> str:
         return "linear" if self.readout == "ridge" else super().output_function(localist)
 
@@ -91,7 +101,11 @@ class Reservoir(Recurrent):
         context, everyone = weights["context"], np.arange(task.subjects)
         for part in lesson:
             size, position = part.order.shape[1], part.start
-            if position == 0:
+            if np.diff(part.items.starts).max() > self._segment():
+                learner = None if "output" in lesson.frozen else fit
+                context = self._in_segments(weights | {"context": context}, task, part, learner)
+                position = part.stop
+            elif position == 0:
                 items, order = (part.items, part.order) if task.reset else _in_order(part)
                 settled, opening, end = np.full(task.subjects, task.reset), context, 0
             while position < part.stop:
@@ -111,6 +125,39 @@ class Reservoir(Recurrent):
                     context = trace.states[everyone, trace.nodes[everyone, last]]
                 position = stop
             yield weights | {"context": context} | ({} if "output" in lesson.frozen else fit.current())
+
+    def _in_segments(self, weights: Weights, task: Task, part: Part, fit: Descent | Ridge | None) -> NDArray:
+        """Learn very long items a stretch at a time, each as a list of its own. Gives the state that is carried on."""
+        everyone, once = np.arange(task.subjects), np.zeros((task.subjects, 1), np.int32)
+        context = weights["context"]
+        for trial in part.trials().T:
+            heard = [part.items.item(s, item)[1:] for s, item in enumerate(trial)]
+            context = weights["context"] if task.reset else context
+            for first in range(0, max(len(tokens) for tokens, _ in heard), self._segment()):
+                stretch = _stretch(heard, first, self._segment() + 1)  # its last token opens the next one too
+                trace = self.trace(weights | {"context": context}, task, stretch, carry=True)
+                if fit:
+                    fit.begin(trace, stretch, once, 0, np.zeros(task.subjects, bool), 1)
+                    fit.advance(0, 1)
+                taken = np.minimum(stretch.starts[:, 1], self._segment())
+                after = trace.states[everyone, trace.nodes[everyone, np.maximum(taken - 1, 0)]]
+                context = memory.copy(np.where(taken[:, None] > 0, after, context))
+        return weights["context"] if task.reset else context
+
+
+def _stretch(heard: list[tuple[NDArray, NDArray]], first: int, size: int) -> Items:
+    """One item for each subject: up to `size` of its tokens, with their marks. It may be empty."""
+    items = Items(
+        tokens=np.zeros((len(heard), size), np.int32),
+        starts=np.zeros((len(heard), 2), np.int32),
+        marked=np.zeros((len(heard), size), bool),
+        streams=np.ones((len(heard), 1), bool),
+    )
+    for s, (tokens, marked) in enumerate(heard):
+        length = items.starts[s, 1] = len(tokens[first : first + size])
+        items.tokens[s, :length] = tokens[first : first + size]
+        items.marked[s, 1:length] = marked[first + 1 : first + size]
+    return items
 
 
 def _in_order(part: Part) -> tuple[Items, NDArray[np.int32]]:

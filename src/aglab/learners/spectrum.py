@@ -6,6 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+SQUARED_UP_TO = 2_000  # units; the time of squaring grows with their cube
 _SQUARINGS = 16
 _known: dict[bytes, float] = {}  # a sweep meets the same matrix under every learning rate
 
@@ -28,6 +29,14 @@ def spectral_radius(matrix: NDArray[np.float32]) -> float:
     return math.exp(logarithm + math.log(size) / 2**_SQUARINGS)  # the terms left out sum to about the last one
 
 
+def _largest_eigenvalue(matrix: NDArray[np.float32]) -> float:
+    """Its size by Arnoldi's method, to about one part in 1,000. It suits a random matrix with many cycles."""
+    from scipy.sparse.linalg import eigs
+
+    start = np.ones(len(matrix), np.float32)
+    return float(np.abs(eigs(matrix, k=4, ncv=120, tol=1e-3, v0=start, return_eigenvectors=False)).max())
+
+
 def rescaled(matrix: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
     """The matrix at this spectral radius.
 
@@ -38,6 +47,7 @@ def rescaled(matrix: NDArray[np.float32], radius: float) -> NDArray[np.float32]:
     if (scale := _known.get(key)) is None:
         if len(_known) > 20_000:
             _known.clear()
-        measured, peak = spectral_radius(matrix), float(np.abs(matrix).max())
+        measured = spectral_radius(matrix) if len(matrix) <= SQUARED_UP_TO else _largest_eigenvalue(matrix)
+        peak = float(np.abs(matrix).max())
         scale = _known[key] = (measured if measured >= 0.1 * peak else peak) or 1.0
     return matrix * np.float32(radius / scale)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from aglab.kernels import memory, srn
 from aglab.kernels.units import FUNCTIONS
 from aglab.learners.base import STREAM_WINDOW, Units
-from aglab.learners.lessons import Lesson, Random, Task, Weights
+from aglab.learners.lessons import Lesson, Load, Random, Task, Weights
 from aglab.learners.recurrent import Recurrent, dropout_clocks, uniform
 from aglab.settings import Count, Fraction, NonNegative
 
@@ -49,6 +49,12 @@ class SRN(Recurrent):
 
     def readout_weights(self, weights: Weights) -> NDArray[np.float32]:
         return memory.copy(weights["output"].transpose(0, 2, 1))
+
+    def memory(self, task: Task, load: Load) -> float:
+        window = (
+            min(self.backprop_steps, max(load.longest, load.longest_stream)) if self.backprop_steps else load.longest
+        )
+        return super().memory(task, load) + 4.0 * window * (4 * self.units + task.outputs)
 
     def start(self, task: Task, random: Random) -> Weights:
         n, width, breadth = self.units, memory.padded(self.units), memory.padded(task.outputs)

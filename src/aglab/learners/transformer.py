@@ -27,6 +27,12 @@ class Transformer(Deep):
             raise InputError(f"units = {self.units} is no multiple of heads = {self.heads}. Change one.")
         return self
 
+    def core_size(self) -> int:
+        return 8 * self.layers * self.units**2
+
+    def state_size(self) -> int:
+        return self.layers * self.units * (1 + self.span // 8)
+
     def cell(self, inputs: int, key: Any) -> Any:
         from aglab.learners.autodiff.cells import AttentionCell
 

@@ -4,143 +4,181 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from aglab.errors import InputError, listing, unknown, within
-from aglab.stimuli.settings import Column, StimulusSet
-from aglab.stimuli.tokens import SPLIT_HINT, split_item
-from aglab.tables import WORKBOOKS, Row, label, number, read_rows, read_text
+from aglab.errors import InputError, listing, within
+from aglab.stimuli.settings import StimulusSet
+from aglab.stimuli.splitting import Splitter
+from aglab.stimuli.texts import Entry, Text, items_of
+from aglab.stimuli.tokens import SPLIT_HINT
+from aglab.tables import layout
+from aglab.tables.cells import Row, label, number, refuse_converted
+from aglab.tables.layout import Column, Table
+from aglab.tables.rows import is_table, read_lines, read_rows
 
-_NO_GROUP = ("", "na")  # how R writes a missing trial number
-_ROW_A_TOKEN = 'If each row holds one token, join the rows with group = "column" or join = true.'
+_ALL = "*"  # as `column`
+_NO_GROUP = ("", "na", "nan", "null", "none")  # how programs write a missing trial number
+_ROW_A_TOKEN = (
+    'If each row holds one token, join the rows with group = "column" or join = true; if each column does, list '
+    'them, as in column = ["a", "b", "c"].'
+)
 
 
-def read_items(settings: StimulusSet, path: Path) -> dict[str, Any]:
+def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[str, Any]:
     """The `items`, and the `weights` if any, that stand for a set's file."""
     with within(path):
-        rows, header = _table(settings, path)
-
-        def cell(column: Column, cells: list[str]) -> str:
-            index = _index(column, header)
-            return cells[index] if index < len(cells) else ""
-
-        for column, wanted in settings.where.items():
-            labels = {label(each) for each in (wanted if isinstance(wanted, list) else [wanted])}
-            found = dict.fromkeys(cell(column, cells) for _, cells in rows)
-            rows = [row for row in rows if label(cell(column, row[1])) in labels]
-            if not rows:
-                raise InputError(f"no row has {wanted!r} in column '{column}'. Its labels are: {listing(found)}.")
-        groups = [[row] for row in rows if cell(settings.column or 1, row[1])]
-        if settings.join:
-            groups = [[row for (row,) in groups]] if groups else []
-        elif (group := settings.group) is not None:
-            runs = groupby(rows, lambda row: label(cell(group, row[1])))
-            groups = [list(run) for key, run in runs if key not in _NO_GROUP]
-        if not groups:
-            raise InputError(f"column '{settings.column}' holds no items. Name another column.")
-        items = [_item(settings, [(n, cell(settings.column or 1, cells)) for n, cells in run]) for run in groups]
-        _check_split(settings, items, [run[0][0] for run in groups])
-        if settings.weight is None:
-            return {"items": items}
-        return {"items": items, "weights": [number(cell(settings.weight, run[0][1]), run[0][0]) for run in groups]}
+        table = _table(settings, path)
+        table = Table(table.header, table.rows[: max(0, len(table.rows) - (settings.footer or 0))])
+        columns = _item_columns(settings, table)
+        entries = _entries(settings, table, _chosen_rows(settings, table, columns), columns)
+        items = [(item, entry) for item, entry in items_of(entries, settings, splitter) if item]
+        if not items:
+            raise InputError(f"column {settings.column!r} holds no items. Name another column.")
+        _check_split(settings, items)
+        found: dict[str, Any] = {"items": [item for item, _ in items]}
+        if settings.weight is not None:
+            found["weights"] = [entry.weight for _, entry in items]
+        return found
 
 
-def _item(settings: StimulusSet, texts: list[tuple[int, str]]) -> list[str]:
-    parts = []
-    for line, text in texts:
-        with within(f"line {line}"):
-            if "\n" in text:
-                raise InputError("the item runs over several lines. Is a closing quotation mark missing above?")
-            parts.append(split_item(text, settings.split))
-    if settings.group is not None and len(set(parts)) == 1 and len(parts[0]) == len(parts):
-        return list(parts[0])  # the whole item, repeated on the row of each of its tokens
-    return [token for part in parts for token in part]
+def _listed(columns: Column | list[Column] | None) -> list[Column]:
+    if columns is None or columns == _ALL:
+        return []
+    return columns if isinstance(columns, list) else [columns]
 
 
-def _table(settings: StimulusSet, path: Path) -> tuple[list[Row], list[str]]:
-    """The rows below the header, and the header."""
-    columns = [settings.column, settings.group, settings.weight, *settings.where]
-    columns = [column for column in columns if column is not None]
-    if not columns and path.suffix.lower() not in (".csv", ".tsv", *WORKBOOKS):
-        return _lines(settings, path), []
-    rows = read_rows(
-        path, settings.sheet, settings.charset, settings.column if isinstance(settings.column, str) else ""
-    )
-    widest = max(rows[:50], key=lambda row: len(row[1]))[1]
-    if settings.column is None:
+def _other_columns(settings: StimulusSet) -> list[Column]:
+    return [*_listed(settings.group), *_listed(settings.weight), *settings.where]
+
+
+def _table(settings: StimulusSet, path: Path) -> Table:
+    columns = _listed(settings.column) + _other_columns(settings)
+    if not columns and settings.column is None and not is_table(path):
+        settings.forbid("sheet", "on a text file")
+        lines = read_lines(path, settings.charset)
+        _refuse_tabular(lines, settings)
+        return layout.under_unnamed_header(lines, settings.header)
+    names = [str(column) for column in columns if layout.is_name(column)]
+    rows = read_rows(path, settings.sheet, settings.charset, names[0] if names else "")
+    if settings.column is None and settings.split not in (",", ";", "\t", "|"):
+        widest = max(rows[:50], key=lambda row: len(row.cells))
         raise InputError(
-            f'say which column holds the items: column = "its header", or column = 1 if there is no header. '
-            f"The table starts with: {listing(widest)}."
+            'say which column holds the items: column = "its header", or column = 1 if there is no header, or '
+            f'column = "*" if each row is an item. The table starts with: {listing(widest.cells)}.'
         )
-    names = {label(column) for column in columns if isinstance(column, str) and not column.isdecimal()}
     if not names:
-        return _below_unnamed_header(settings, rows), []
+        return layout.under_unnamed_header(rows, settings.header)
     settings.forbid("header", "when columns are given by their headers")
-    headers = [row for row in rows[:50] if names <= set(map(label, row[1]))]
-    if not headers:
-        best = max(rows[:50], key=lambda row: (len(names & set(map(label, row[1]))), len(row[1])))[1]
-        raise unknown("column", min(names - set(map(label, best))), filter(None, best))
-    line, cells = max(headers, key=lambda row: len(row[1]))
-    header = [label(cell) for cell in cells]
-    if twice := [name for name in names if header.count(name) > 1]:
-        raise InputError(f"line {line}: two columns are called '{twice[0]}'. Rename one.")
-    return [row for row in rows if row[0] > line and list(map(label, row[1])) != header], header
+    return layout.under_named_header(rows, columns)
 
 
-def _below_unnamed_header(settings: StimulusSet, rows: list[Row]) -> list[Row]:
-    """Without names to go by, the first row is data, unless its shape or its lack of numbers casts doubt."""
-    (line, first), rest = rows[0], [cells for _, cells in rows[1:]]
-    if settings.header is None and rest:
-        numeric = [i for i in range(len(first)) if all(cells[i : i + 1] and cells[i].isdecimal() for cells in rest)]
-        if len(first) < min(map(len, rest)) or any(not first[i].isdecimal() for i in numeric) or _titled(first):
-            raise InputError(
-                f"line {line} ({listing(first, 4)}) looks like a header or a title. "
-                "Set header = true to skip it, or header = false to read it as an item."
-            )
-    return rows[1:] if settings.header else rows
-
-
-def _titled(cells: list[str]) -> bool:
-    usual = {"item", "word", "string", "stimulus", "stimuli", "sequence", "token", "foil", "syllable"}
-    return any(label(cell).removesuffix("s") in usual or label(cell) in usual for cell in cells)
-
-
-def _lines(settings: StimulusSet, path: Path) -> list[Row]:
-    settings.forbid("sheet", "on a text file")
-    lines = enumerate(read_text(path, settings.charset).split("\n"), 1)
-    rows = [(line, [text.strip()]) for line, text in lines if text.strip()]
-    if not rows:
-        raise InputError("the file is empty.")
-    if _tabular([text for _, (text,) in rows], settings):
+def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
+    """Lines with tabs between phrases, a column of numbers beside words, or a label after a word."""
+    lines = [row.cells[0] for row in rows]
+    words = [line.split() for line in lines[1:] or lines]
+    if settings.header is not None or min(map(len, words)) < 2:
+        return
+    numeric = any(all(each[i].isdecimal() for each in words) for i in (0, -1))
+    worded = all(not "".join(each).isdecimal() for each in words)
+    labelled = settings.split != "spaces" and all(len(each) == 2 for each in words) and len({w[1] for w in words}) <= 3
+    is_numbered = all(each[0][-1] in ".):" for each in words)
+    tabbed = all("\t" in line and " " in line for line in lines)
+    if (tabbed or (numeric and worded) or labelled) and not is_numbered:
         raise InputError(
-            f"the lines look like a table with labels or numbers ('{rows[-1][1][0][:40]}'). Name the items' column, as "
+            f"the lines look like a table with labels or numbers ('{lines[-1][:40]}'). Name the items' column, as "
             f'in column = 1, and choose a label with where = {{ 2 = "0" }}. {SPLIT_HINT} If each line is one item '
             "after all, set header = false."
         )
-    return _below_unnamed_header(settings, rows)
 
 
-def _tabular(lines: list[str], settings: StimulusSet) -> bool:
-    """Whether the lines have tabs between phrases, a column of numbers beside words, or a label after a word."""
-    words = [line.split() for line in lines[1:] or lines]
-    if settings.header is not None or min(map(len, words)) < 2:
-        return False
-    numeric = [all(each[i].isdecimal() for each in words) for i in (0, -1)]
-    worded = all(not "".join(each).isdecimal() for each in words)
-    labelled = settings.split != "spaces" and all(len(each) == 2 for each in words) and len({w[1] for w in words}) <= 3
-    return all("\t" in line and " " in line for line in lines) or (any(numeric) and worded) or labelled
+def _item_columns(settings: StimulusSet, table: Table) -> list[int]:
+    if listed := _listed(settings.column):
+        return [table.index(column) for column in listed]
+    others = {table.index(column) for column in _other_columns(settings)}
+    return [index for index in range(max((len(row.cells) for row in table.rows), default=0)) if index not in others]
 
 
-def _index(column: Column, header: list[str]) -> int:
-    return header.index(label(column)) if label(column) in header and isinstance(column, str) else int(column) - 1
+def _chosen_rows(settings: StimulusSet, table: Table, columns: list[int]) -> list[Row]:
+    rows = table.rows
+    for column in [*settings.where, *_listed(settings.group)]:
+        rows = _filled_down(rows, table.index(column), columns, settings.fill_down)
+    for column, wanted in settings.where.items():
+        index = table.index(column)
+        labels = {label(each) for each in (wanted if isinstance(wanted, list) else [wanted])}
+        found = dict.fromkeys(row.cell(index) for row in rows)
+        matching = {text for text in found if label(text) in labels}
+        rows = [row for row in rows if row.cell(index) in matching]
+        if not rows:
+            raise InputError(f"no row has {wanted!r} in column '{column}'. Its labels are: {listing(found)}.")
+    return rows
 
 
-def _check_split(settings: StimulusSet, items: list[list[str]], lines: list[int]) -> None:
-    if "split" not in settings.model_fields_set and all(len(item) == 1 for item in items):
+def _filled_down(rows: list[Row], index: int, columns: list[int], fill: bool | None) -> list[Row]:
+    """People write a label once, above its rows, and a CSV file saved from merged cells is like that too."""
+    if fill is None:
+        used = [row for row in rows if any(row.cells[column : column + 1] not in ([], [""]) for column in columns)]
+        labels = [text for row in used for text in row.cells[index : index + 1] if text]
+        once_each = len(set(labels)) == len(labels) < len(used)
+        if once_each and "".join(used[0].cells[index : index + 1]):
+            raise InputError(
+                f"column {index + 1} has each label once, with empty cells below it. Set fill_down = true if a label "
+                "holds for those rows too, or fill_down = false if they have none."
+            )
+    if not fill:
+        return rows
+    filled, latest = [], ""
+    for row in rows:
+        latest = row.cell(index) or latest
+        cells = row.cells + [""] * (index + 1 - len(row.cells))
+        filled.append(row._replace(cells=[*cells[:index], latest, *cells[index + 1 :]]))
+    return filled
+
+
+def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list[int]) -> list[Entry]:
+    if settings.group is not None:
+        group = table.index(settings.group)
+        runs = [list(run) for key, run in groupby(rows, lambda row: label(row.cell(group))) if key not in _NO_GROUP]
+    else:
+        runs = [[row] for row in rows]
+    runs = [kept for run in runs if (kept := [row for row in run if any(map(row.cell, columns))])]
+    if runs and settings.footer is None:
+        layout.refuse_total(runs[-1][-1])
+    if settings.join and runs:
+        runs = [[row for run in runs for row in run]]
+    weight = None if settings.weight is None else table.index(settings.weight)
+    return [
+        Entry(
+            [text for row in run for text in _texts(row, columns, settings)],
+            None if weight is None else number(run[0].cell(weight), run[0].line),
+        )
+        for run in runs
+    ]
+
+
+def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
+    texts = [text for text in map(row.cell, columns) if text]
+    for text in texts:
+        refuse_converted(text, row.line)
+        if "\n" in text:
+            raise InputError(
+                f"line {row.line}: the item runs over several lines. Is a closing quotation mark missing above?"
+            )
+    if len(texts) > 1 and texts[-1] in ("NA", "NaN") and texts[-1] not in settings.dropped:
         raise InputError(
-            f"line {lines[0]}: '{items[0][0][:40]}' is a single token, like every item, so the items seem not to "
+            f"line {row.line}: the row ends in {texts[-1]}, as programs write a missing value. Set "
+            f'drop = "{texts[-1]}" to leave it out. If it is a token, write it in lower case.'
+        )
+    return [Text(text, row.line) for text in texts]
+
+
+def _check_split(settings: StimulusSet, items: list[tuple[list[str], Entry]]) -> None:
+    if "split" not in settings.model_fields_set and all(len(item) == 1 for item, _ in items):
+        (token,), entry = items[0]
+        raise InputError(
+            f"line {entry.texts[0].line}: '{token[:40]}' is a single token, like every item, so the items seem not to "
             f"be split. {SPLIT_HINT} {_ROW_A_TOKEN}"
         )
-    if ["NA"] in items:
-        raise InputError(
-            f"line {lines[items.index(['NA'])]}: the whole item is NA, as R writes a missing value. Leave such rows "
-            "out with 'where' or 'group'."
-        )
+    for _, entry in items:
+        if len(entry.texts) == 1 and entry.texts[0].text == "NA":
+            raise InputError(
+                f"line {entry.texts[0].line}: the whole item is NA, as R writes a missing value. Leave such rows "
+                "out with 'where' or 'group', or with drop = \"NA\"."
+            )

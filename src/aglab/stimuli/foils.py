@@ -1,5 +1,6 @@
 """Illegal items matched to legal ones."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -21,6 +22,7 @@ def foils(
 def _foil(
     item: Item, alphabet: list[str], legal: Callable[[Item], bool], changes: int, random: np.random.Generator
 ) -> Item:
+    legal = functools.cache(legal)  # a short item has few changes, which are drawn again and again
     for _ in range(_ATTEMPTS if changes <= len(item) else 0):
         tokens = list(item)
         for place in random.choice(len(item), changes, replace=False):

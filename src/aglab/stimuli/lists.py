@@ -20,6 +20,7 @@ class ItemList:
     items: list[Item]
     weights: list[float] | None = None
     implied: bool = False
+    origins: list[Item | None] | None = None  # for each foil, the item that it was made from
 
     @property
     def has_stated_weights(self) -> bool:
@@ -35,7 +36,12 @@ class ItemList:
     def take(self, places: Iterable[int]) -> "ItemList":
         places = list(places)
         weights = None if self.weights is None else [self.weights[place] for place in places]
-        return ItemList([self.items[place] for place in places], weights, self.implied)
+        origins = None if self.origins is None else [self.origins[place] for place in places]
+        return ItemList([self.items[place] for place in places], weights, self.implied, origins)
+
+    @property
+    def all_origins(self) -> list[Item | None]:
+        return self.origins or [None] * len(self.items)
 
     def chances(self, replace: bool) -> NDArray[np.float64] | None:
         """Each item's chance in a sample, or None if all are equal."""
@@ -47,7 +53,9 @@ class ItemList:
 def pooled(parts: Sequence[ItemList]) -> ItemList:
     """The lists as one. Each has a share by its number of items, and its own weights divide that share."""
     items = [item for part in parts for item in part.items]
+    origins = [each for part in parts for each in part.all_origins] if any(part.origins for part in parts) else None
     if all(part.weights is None for part in parts):
-        return ItemList(items)
+        return ItemList(items, origins=origins)
     weights = np.concatenate([part.relative_weights() for part in parts])
-    return ItemList(items, weights.tolist(), implied=not any(part.has_stated_weights for part in parts))
+    implied = not any(part.has_stated_weights for part in parts)
+    return ItemList(items, weights.tolist(), implied, origins)

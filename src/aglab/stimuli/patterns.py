@@ -45,6 +45,10 @@ class Pattern:
         self.tokens = {token for symbol in self._symbols for token in symbol.members}
         self.count = math.prod(self._sizes.values()) * math.prod(sum(_ways(each)) for each in self._symbols)
         self.longest = longest
+        self._spans: dict[bool, list[list[float]]] = {}  # each symbol's chances of its spans
+        for word, symbol in zip(words, self._symbols):
+            if distinct and not any(_ways(symbol, apart=True)):
+                raise InputError(f"'{word}' asks for more distinct tokens than its class has. Shorten it.")
 
     def _read(self, word: str, classes: Mapping[str, Item], spell: Callable[[str], str]) -> _Symbol:
         match = _SYMBOL.fullmatch(word)
@@ -78,12 +82,22 @@ class Pattern:
                 if (item := self._fill(slots, ranks)) is not None:
                     yield item
 
-    def draw(self, random: np.random.Generator) -> Item | None:
-        """One item, each being equally likely; None if this attempt broke `distinct`."""
-        chances = [[ways / sum(each) for ways in each] for each in map(_ways, self._symbols)]
+    def draw(self, random: np.random.Generator, apart: bool = False) -> Item | None:
+        """One item, each being equally likely; None if this attempt broke `distinct`.
+
+        With `apart`, each draw is among the tokens not yet drawn, where chance would hardly ever keep them distinct.
+        Items are then equally likely only if no two classes overlap.
+        """
+        if apart not in self._spans:
+            ways = [_ways(symbol, apart) for symbol in self._symbols]
+            self._spans[apart] = [_shares(each) for each in ways]
+        chances = self._spans[apart]
         counts = [s.counts[random.choice(len(p), p=p) if len(p) > 1 else 0] for s, p in zip(self._symbols, chances)]
         slots, sizes = self._slots(tuple(counts))
-        return self._fill(slots, random.integers(np.array(sizes, int)).tolist())
+        if not apart:
+            return self._fill(slots, random.integers(np.array(sizes, int)).tolist())
+        ranks = _ranks_apart(slots, sizes, random)
+        return None if ranks is None else self._fill(slots, ranks)
 
     def __contains__(self, item: Item) -> bool:
         """Whether the pattern can make the item."""
@@ -139,5 +153,32 @@ def _choices(symbol: _Symbol, bound: tuple[tuple[str, int], ...]) -> Iterator[tu
         yield (symbol.members[(rank + symbol.shift) % size],), tuple((ranks | {symbol.index: rank}).items())
 
 
-def _ways(symbol: _Symbol) -> list[int]:
-    return [1 if symbol.index else len(symbol.members) ** count for count in symbol.counts]
+def _ways(symbol: _Symbol, apart: bool = False) -> list[int]:
+    """For each span of a symbol, the number of ways to fill it."""
+    size = len(symbol.members)
+    if symbol.index or size == 1:
+        return [1] * len(symbol.counts)
+    return [math.perm(size, count) if apart else size**count for count in symbol.counts]
+
+
+def _shares(ways: list[int]) -> list[float]:
+    total = sum(ways)
+    return [each / total for each in ways]
+
+
+def _ranks_apart(slots: list[tuple[Item, int, int]], sizes: list[int], random: np.random.Generator) -> list[int] | None:
+    """A rank for each draw whose tokens no earlier draw has. The smallest classes choose first."""
+    own: dict[int, list[tuple[Item, int]]] = {}
+    for members, draw, shift in slots:
+        own.setdefault(draw, []).append((members, shift))
+    ranks, taken = [0] * len(sizes), set[str]()
+    for draw in sorted((draw for draw, size in enumerate(sizes) if size > 1), key=sizes.__getitem__):
+        for rank in random.permutation(sizes[draw]).tolist():
+            tokens = [members[(rank + shift) % len(members)] for members, shift in own[draw]]
+            if taken.isdisjoint(tokens):
+                break
+        else:
+            return None
+        ranks[draw] = rank
+        taken.update(tokens)
+    return ranks

@@ -1,7 +1,9 @@
 """Building the sets of an experiment from their descriptions."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from typing import cast
 
 import numpy as np
 
@@ -9,15 +11,19 @@ from aglab import limits
 from aglab.errors import InputError, at_most, listing, unknown, within
 from aglab.stimuli import streams
 from aglab.stimuli.foils import foils
-from aglab.stimuli.grammars import Grammar, GrammarSettings
+from aglab.stimuli.grammar_text import GrammarSettings
+from aglab.stimuli.grammars import Grammar
 from aglab.stimuli.lists import ItemList, pooled
 from aglab.stimuli.patterns import Pattern
 from aglab.stimuli.settings import NovelClass, StimulusSet
-from aglab.stimuli.tokens import SPLIT_HINT, Item, Stream, normal, refuse_case_twins, split_item
+from aglab.stimuli.tokens import SPLIT_HINT, Item, Stream, normal, refuse_case_twins
 
 Streams = Callable[[str, bool], np.random.Generator]
 """The random stream for a set, given its name and whether all subjects share the draw."""
 _SMALLER = "Use smaller classes, or draw some items with 'sample'."
+_MISSES = 20_000  # draws in a row that give nothing new
+_BY_CHANCE = 2_000  # misses after which a pattern's distinct tokens are no longer left to chance
+_WASTE, _WASTE_A_STEP = 400_000, 100  # a grammar's steps in draws that miss: so many, and more for each step kept
 _LONG, _LONG_ALONE = 500, 32  # a typed item of more tokens is taken for a stream; the second, if its set has no other
 
 
@@ -34,6 +40,7 @@ class Stimuli:
         sets: Mapping[str, StimulusSet],
         grammars: Mapping[str, GrammarSettings],
         case: str | None,
+        trained: Iterable[str],
     ) -> None:
         self._fold, self.sets = case == "fold", sets
         self.placeholders: list[str] = []
@@ -51,6 +58,10 @@ class Stimuli:
         self._tokens = {token for members in self.classes.values() for token in members}
         self._needs = {name: _sources(settings) + _names(settings.exclude) for name, settings in sets.items()}
         self.varying: set[str] = set()
+        self._order = self._in_order()
+        self._heard = self._without_foils(trained)  # the sets whose items no foil may be
+        for name in (name for name, settings in sets.items() if settings.foils is not None):
+            self._needs[name] += self._heard
         self._order = self._in_order()
         for name in self._order:
             with within(f"stimuli.{name}"):
@@ -103,7 +114,7 @@ class Stimuli:
         if name in self.patterns:
             return self.patterns[name].__contains__
         if settings.source == "grammar":
-            return self.grammars[settings.grammar or ""].__contains__
+            return self.grammars[settings.grammar or ""].judge()
         if settings.sets is not None:
             parts = [self._can_make(other, built) for other in settings.sets]
             return lambda item: any(part(item) for part in parts)
@@ -138,6 +149,14 @@ class Stimuli:
         except CycleError as error:
             raise InputError(f"the sets {listing(error.args[1][1:])} are made from one another.") from None
 
+    def _without_foils(self, names: Iterable[str]) -> list[str]:
+        """Those of the sets that do not depend on any foils."""
+        dependent: set[str] = set()
+        for name in self._order:
+            if self.sets[name].foils is not None or dependent.intersection(self._needs[name]):
+                dependent.add(name)
+        return [name for name in dict.fromkeys(names) if name not in dependent]
+
     def _prepare(self, name: str, settings: StimulusSet) -> None:
         if settings.grammar is not None and settings.grammar not in self.grammars:
             raise unknown("grammar", settings.grammar, self.grammars)
@@ -150,7 +169,7 @@ class Stimuli:
                 at_most(pattern.count * pattern.longest, limits.TOKENS, "tokens in the set", _SMALLER)
                 self._listed[name] = ItemList(list(pattern))
         elif texts is not None:
-            items = [split_item(text, settings.split) if isinstance(text, str) else text for text in texts]
+            items = cast(list[list[str]], texts)  # experiment/resolving.py has split any text
             spelled = {token: self.spell(token) for token in {token for item in items for token in item}}
             kinds = [Stream if _is_stream(settings, len(item), len(items)) else tuple for item in items]
             listed = [kind(map(spelled.__getitem__, item)) for kind, item in zip(kinds, items)]
@@ -201,12 +220,15 @@ class Stimuli:
             return ItemList(self._part_words(settings.part_words, built))
         if settings.foils is not None:
             items = built[settings.foils].items
-            taken = excluded.union(items)  # avoided while drawing, so that every item keeps its foil
+            heard = (built[other].items for other in self._heard)
+            taken = excluded.union(items, *heard)  # avoided while drawing, so that every item keeps its foil
             if settings.grammar is None:
                 legal = self._can_make(settings.foils, built)
             else:
-                legal = self.grammars[settings.grammar].__contains__
-            return ItemList(foils(items, lambda item: item in taken or legal(item), settings.changes, random))
+                legal = self.grammars[settings.grammar].judge()
+            made = foils(items, lambda item: item in taken or legal(item), settings.changes, random)
+            origins = [origin or item for origin, item in zip(built[settings.foils].all_origins, items)]
+            return ItemList(made, origins=[*origins])
         if settings.sets is not None:
             parts = [built[other] for other in settings.sets]
             at_most(sum(len(part.items) for part in parts), limits.ITEMS, "items", "Join fewer sets.")
@@ -221,27 +243,28 @@ class Stimuli:
     def _words(self, name: str, built: dict[str, ItemList]) -> list[Item]:
         source = self.sets[name].stream
         words = (built[source] if isinstance(source, str) else self._listed[name]).items
-        unsure = isinstance(source, list) and "split" not in self.sets[name].model_fields_set
         if not all(words):
             raise InputError("one of the words is empty. Remove it.")
-        if words and all(len(word) == 1 and len(word[0]) > 3 for word in words) and unsure:
-            raise InputError(f"the word '{words[0][0][:40]}' is one token, so it seems not to be split. {SPLIT_HINT}")
         return words
 
     def _draw(self, name: str, excluded: set[Item], random: np.random.Generator) -> list[Item]:
-        settings, drawn, misses, size = self.sets[name], list[Item](), 0, 0
+        settings, drawn = self.sets[name], list[Item]()
+        misses, size, allowance, apart = 0, 0, _WASTE, False
         while len(drawn) < (settings.sample or 0):
             if name in self.patterns:
-                item = self.patterns[name].draw(random)
+                apart |= settings.distinct and misses > _BY_CHANCE
+                item, steps = self.patterns[name].draw(random, apart), 0
             else:
-                item = self.grammars[settings.grammar or ""].draw(random, settings.length)
+                item, steps = self.grammars[settings.grammar or ""].draw(random, settings.length)
             if item and item not in excluded:
                 drawn.append(item)
                 excluded.update([] if settings.replace else [item])
-                misses, size = 0, size + len(item)
+                misses, size, allowance = 0, size + len(item), allowance + _WASTE_A_STEP * steps
                 at_most(size, limits.TOKENS, "tokens in the set", "Lower 'sample'.")
-            elif (misses := misses + 1) > 20_000:
-                raise _too_few(len(drawn), settings)
+                continue
+            misses, allowance = misses + 1, allowance - steps
+            if misses > _MISSES or allowance < 0:
+                raise _too_few(len(drawn), settings) if name in self.patterns else _too_rare(len(drawn), settings)
         return drawn
 
 
@@ -268,11 +291,19 @@ def _sample(listed: ItemList, settings: StimulusSet, random: np.random.Generator
     if not settings.replace and (settings.sample or 0) > available:
         raise _too_few(available, settings)
     places = random.choice(len(listed.items), settings.sample or 0, replace=settings.replace, p=chances)
-    return ItemList([listed.items[i] for i in places])
+    return replace(listed.take(places.tolist()), weights=None, implied=False)
 
 
 def _too_few(found: int, settings: StimulusSet) -> InputError:
     return InputError(
         f"sample = {settings.sample}, but only {found} items were found. "
         "Lower it, widen the source or its 'length', or set replace = true."
+    )
+
+
+def _too_rare(found: int, settings: StimulusSet) -> InputError:
+    return InputError(
+        f"sample = {settings.sample}, but only {found} items were found: by the grammar's probabilities, nearly every "
+        "draw grows past its 'length' or 'depth', falls short of it, or repeats an earlier one. Lower the sample, set "
+        "replace = true or change the probabilities. Or list the strings in a set of their own, and sample that."
     )

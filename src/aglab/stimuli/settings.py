@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from aglab import limits
 from aglab.errors import InputError, listing
@@ -10,14 +10,16 @@ from aglab.settings import Count, NonNegative, Settings
 
 _Length = Annotated[int, Field(ge=1, le=limits.PATTERN_LENGTH, strict=True)]
 Column = str | Annotated[int, Field(ge=1, strict=True)]
-FILE_KEYS = "file column where group join weight header sheet charset"
+FILE_KEYS = "file column where group join weight header footer fill_down sheet charset"
+TEXT_KEYS = "split drop item_end"  # how text becomes tokens
+_Text = Annotated[str, Field(min_length=1)]
 _OPTIONS = {
     "pattern": "distinct",
-    "items": "split weights unbroken",
-    "file": f"{FILE_KEYS} split unbroken",
+    "items": f"{TEXT_KEYS} weights unbroken",
+    "file": f"{FILE_KEYS} {TEXT_KEYS} unbroken",
     "foils": "grammar changes",
     "grammar": "length",
-    "stream": "split times no_repeat pause",
+    "stream": "split drop times no_repeat pause",
     "part_words": "",
     "sets": "",
 }
@@ -46,14 +48,19 @@ class StimulusSet(Settings):
     """With `items`: how often each is drawn under `trials`, relative to the others."""
     split: Annotated[str, Field(min_length=1)] | Count = "spaces"
     """How text becomes tokens: "spaces", "letters", "syllables", a number of letters, or a separator."""
+    drop: _Text | list[_Text] = []
+    """Text that is removed before splitting, such as tags or stress marks."""
+    item_end: _Text | None = None
+    """Text that ends an item within a line or a cell, such as "//"."""
     unbroken: bool | None = None
     """With `items` or `file`: whether the items are streams. Default: those under `join`, those of over 500
     tokens, and a set's only item if it has over 32."""
     file: str | None = None
     """A TXT, CSV, TSV or XLSX file, relative to the experiment file."""
-    column: Column | None = None
-    """The column of items: its header, or its number from 1. A TXT file without it has one item a line."""
-    where: dict[str, str | StrictInt | bool | list[str | StrictInt]] = {}
+    column: Column | Annotated[list[Column], Field(min_length=1)] | None = None
+    """The column of items: its header, or its number from 1. A list of columns, or "*" for all, makes one item of
+    each row's cells. A TXT file without it has one item a line."""
+    where: dict[str, str | StrictInt | StrictBool | float | list[str | StrictInt | StrictBool | float]] = {}
     """Keep the rows that have these labels in these columns."""
     group: Column | None = None
     """Join consecutive rows with the same value in this column into one item."""
@@ -61,8 +68,12 @@ class StimulusSet(Settings):
     """Join all rows into one item."""
     weight: Column | None = None
     """The column that holds `weights`."""
-    header: bool | None = None
-    """Whether the first row is a header, when columns are given by number."""
+    header: StrictBool | Annotated[int, Field(ge=0, strict=True)] | None = None
+    """Whether the first row is a header, or how many filled rows to skip, when columns are not given by name."""
+    footer: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """How many filled rows to skip at the end, such as a total."""
+    fill_down: bool | None = None
+    """Whether an empty cell under `where` or `group` has the label above it."""
     sheet: str | None = None
     """The workbook's sheet, if it has several."""
     charset: str = "utf-8-sig"
@@ -75,7 +86,7 @@ class StimulusSet(Settings):
     """One illegal item for each item of this set, of the same length and in the same order."""
     changes: Count = 1
     """With `foils`: how many tokens are changed."""
-    stream: str | list[str] | None = None
+    stream: str | list[str] | list[list[str]] | None = None
     """One long item made of these words, or of the items of this set, in random order."""
     times: Count | list[Count] | list[list[Annotated[int, Field(ge=0, strict=True)]]] = 1
     """With `stream`: how often each word occurs; one number for all, or one for each. Or a row for each word
@@ -101,6 +112,11 @@ class StimulusSet(Settings):
     def source(self) -> str:
         return next(key for key in _OPTIONS if getattr(self, key) is not None)
 
+    @property
+    def dropped(self) -> list[str]:
+        """The longest first, so that a tag goes before its parts do."""
+        return [self.drop] if isinstance(self.drop, str) else sorted(self.drop, key=len, reverse=True)
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if all(getattr(self, key) is None for key in _OPTIONS):
@@ -114,9 +130,11 @@ class StimulusSet(Settings):
         if isinstance(self.times, list) and any(isinstance(row, list) for row in self.times):
             self.forbid("no_repeat", "when 'times' gives the transitions")
         if isinstance(self.stream, str):
-            self.forbid("split", "when the words come from a set")
+            self.forbid("split drop", "when the words come from a set")
         if self.weights is not None and len(self.weights) != len(self.items or []):
             raise InputError(f"found {len(self.weights)} weights for {len(self.items or [])} items. Give one each.")
+        if self.weights is not None:
+            self.forbid("item_end", "beside 'weights'")
         named = self.split in ("spaces", "letters", "syllables")
         if isinstance(self.split, str) and self.split.isalpha() and not named:
             raise InputError(f"split = '{self.split}' is unknown. Use spaces, letters, syllables or a separator.")

@@ -1,5 +1,6 @@
 """Unbroken streams of words, and the part-words that straddle them."""
 
+import heapq
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
@@ -64,7 +65,15 @@ def _circuit(followers: list[list[int]], random: np.random.Generator) -> list[in
 def _without_repeats(bag: list[int], kind: list[Item], random: np.random.Generator) -> list[int]:
     """Draw from the bag, putting back a repeat. A kind that fills half of what is left must come next."""
     left = Counter(kind[word] for word in bag)
-    commonest, most = left.most_common(1)[0]
+    heap = [(-count, each) for each, count in left.items()]  # its counts are brought up to date when they are on top
+    heapq.heapify(heap)
+
+    def most_common() -> tuple[Item, int]:
+        while -heap[0][0] != left[top := heap[0][1]]:
+            heapq.heapreplace(heap, (-left[top], top))
+        return top, left[top]
+
+    commonest, most = most_common()
     if 2 * most > len(bag) + 1:
         raise InputError(
             f"'{' '.join(commonest)}' fills over half of the stream, so it must repeat. "
@@ -75,7 +84,7 @@ def _without_repeats(bag: list[int], kind: list[Item], random: np.random.Generat
     previous = None
     while bag:
         if 2 * most > len(bag):  # `most` is an upper bound, refreshed only when it matters
-            commonest, most = left.most_common(1)[0]
+            commonest, most = most_common()
         luck = luck or random.random(1024).tolist()
         place = int(luck.pop() * len(bag))
         word = bag[place]

@@ -26,6 +26,7 @@ NAMES = ("parts", "plans", "report.html", "summary.csv", "contrasts.csv", "figur
 _ENTRIES = {"versions": dict, "name": str, "experiment": dict, "cells": str, "notes": list}
 _ENTRIES |= {"questions": dict, "fixed": dict, "growing": dict}
 _VERSION = "aglab's version"
+_DEFAULTS_OF_FORMAT_1 = [("start_marker", False), ("vocabulary", "named"), ("punctuation", "keep")]
 
 
 def is_recorded(folder: Path, manifest: dict[str, Any]) -> bool:
@@ -94,6 +95,8 @@ def refuse_changes(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
     if not is_recorded(folder, manifest):
         return
     old, new = manifest["fixed"], _fixed(plan) | {_VERSION: manifest["fixed"].get(_VERSION)}
+    if manifest["format"] == 1:
+        new = {key: value for key, value in new.items() if key in old or (key, value) not in _DEFAULTS_OF_FORMAT_1}
     changes = [
         f"{key} was {old.get(key, 'not set')!s:.40} and is {new.get(key, 'not set')!s:.40}"
         for key in sorted({*old, *new})

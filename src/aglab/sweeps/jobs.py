@@ -20,6 +20,7 @@ class Job:
     cell: Cell
     subjects: range
     effort: float  # for each subject
+    memory: float  # bytes, for all of them
     version: str = field(default_factory=lambda: version.__version__)
 
 
@@ -27,7 +28,7 @@ def run_job(job: Job, pulse: Callable[[], None] = lambda: None) -> Tables:
     simulation = Simulation(job.cell.procedure, job.cell.learner, job.subjects)
     for phase in job.cell.procedure.phases:
         simulation.run(phase, pulse)
-    return {name: simulation.table(name) for name, rows in simulation.rows.items() if rows}
+    return simulation.stored_tables()
 
 
 def run_remotely(job: Job) -> Tables:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from aglab.errors import RunError
-from aglab.outputs import write_text, writing
+from aglab.outputs import cannot_write, move, write_text, writing
 from aglab.sweeps.jobs import Job, Tables
 
 _RECEIPT = "part.json"
@@ -50,9 +49,9 @@ def write_part(folder: Path, finished: list[tuple[Job, Tables]]) -> None:
                 pl.concat([piece for _, piece in pieces]).with_columns(keys.explode()).write_parquet(temporary)
             files[path.name] = _checksum(path)
         write_text(draft / _RECEIPT, json.dumps({"files": files, "index": index, "check": _digest(index)}))
-        draft.rename(draft.with_name(name))
+        move(draft, draft.with_name(name))
     except OSError as error:
-        raise RunError(f"cannot write to {folder}: {error.strerror}. Free some space, then repeat.") from None
+        raise cannot_write(folder, error) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

@@ -3,14 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from aglab.errors import listing, within
+from aglab.experiment import feasibility
 from aglab.experiment.description import Experiment
-from aglab.experiment.materials import LIST_TRIALS
-from aglab.experiment.phases import names
 from aglab.experiment.procedure import Cell, Procedure
 from aglab.experiment.simulation import Simulation
 from aglab.learners import registry
@@ -21,14 +20,6 @@ _MOST_SUBJECTS = 64  # in one job
 _MOST_NUMBERS = 32_000_000  # by the learner's own estimate
 Done = Mapping[str, list[tuple[int, int]]]
 """For each cell's key, the first and last subject of each finished job."""
-
-
-class _Load(NamedTuple):
-    """How much one subject meets."""
-
-    trials: int
-    heard: float  # tokens in those trials, roughly
-    held: int  # the most tokens at once
 
 
 class Plan:
@@ -43,7 +34,8 @@ class Plan:
         self._twins: dict[str, None] = {}
         self._untrained: set[str] = set()
         self._contrasts = list(experiment.questions.contrasts)
-        self._measure = lru_cache(maxsize=64)(self._measure_procedure)
+        self._bytes: dict[str, float] = {}  # the most that a job of each cell needs
+        self._check_stimuli = lru_cache(maxsize=64)(self._check_procedure)
         for contrast in self._contrasts:
             factors = experiment.factors
             with within(experiment.name), within(f"contrasts.{contrast.title}"):
@@ -78,7 +70,13 @@ class Plan:
         simulation = self._simulation = Simulation(cell.procedure, cell.learner, [1])
         learner, task = cell.learner, simulation.task
         simulation.check_learner()
-        load = self._measure(cell.procedure)
+        load = feasibility.load_of(simulation.design)
+        needed = feasibility.bytes_needed(learner, task, load)
+        self._check_stimuli(cell.procedure)
+        feasibility.check_subjects(simulation.design, cell.subjects)
+        tokens = max(load.held, 3 * load.scored)  # a score takes more room than a state
+        together = max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(task, tokens)))
+        self._bytes[cell.key] = max(needed, 4 * together * min(_MOST_NUMBERS, learner.footprint(task, tokens)))
         for number, contrast in enumerate(self._contrasts):
             if placing.concerns(contrast, cell.labels["condition"]):
                 with within(f"contrasts.{contrast.title}"):
@@ -92,13 +90,13 @@ class Plan:
             ".procedure": cell.procedure.digest,
             ".description": None,
             ".effort": float(load.trials * learner.effort(task) + 100_000),
-            ".together": max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(task, load.held))),
+            ".together": together,
             ".scale": placing.scale_of(task),
             ".units": task.tokens if task.localist else None,
             ".tokens": load.heard,
         }
 
-    def _measure_procedure(self, procedure: Procedure) -> _Load:
+    def _check_procedure(self, procedure: Procedure) -> None:
         """Check the stimuli, and note what a reader must know of them."""
         design = self._simulation.design
         self._simulation.check_stimuli()
@@ -107,21 +105,6 @@ class Plan:
             self._untrained.update(design.untrained_tokens())
         if twins := [" = ".join(group) for group in design.codebook.twins]:
             self._twins[f"These tokens have the same vector, so none of them is ever correct: {listing(twins)}."] = None
-        trials, heard, held = 0, 0.0, 0
-        for phase in procedure.phases:
-            taught = [item for name in names(phase.train) for item in design.sets(1)[name].items]
-            items = taught + [item for name in phase.scored_sets for item in design.sets(1)[name].items]
-            size = sum(map(len, items))
-            if phase.test:
-                size += 8 * len(items)  # their rows in the table
-            else:
-                trials += design.trials(phase)
-                heard += design.trials(phase) * sum(map(len, taught)) / len(taught)
-            if phase.train and not procedure.reset:  # a carried state makes every trial of a list differ
-                in_list = min(design.list_length(phase) * phase.epochs, LIST_TRIALS)
-                size = max(size, size * in_list // len(items))
-            held = max(held, size)
-        return _Load(trials, heard, held)
 
     def missing(self, done: Done) -> pl.DataFrame:
         """A row for each run of subjects that is still to do: .row (of `cells`), .first, .last and their .effort."""
@@ -147,4 +130,4 @@ class Plan:
             pieces = -(-(last - first + 1) // min(share, together[row]))
             size = -(-(last - first + 1) // pieces)
             for start in range(first, last + 1, size):
-                yield Job(cell, range(start, min(start + size, last + 1)), effort)
+                yield Job(cell, range(start, min(start + size, last + 1)), effort, self._bytes[cell.key])

@@ -9,7 +9,7 @@ import polars as pl
 
 from aglab.columns import labels_of
 from aglab.errors import InputError, unknown
-from aglab.experiment.records import SCHEMAS
+from aglab.experiment.records import SCHEMAS, stored_schema
 from aglab.sweeps.parts import read_parts
 
 _ROWS = 200_000
@@ -39,7 +39,7 @@ class Reader:
     def _path(self, part: str, table: str) -> Path:
         return self._folder / "parts" / part / f"{table}.parquet"
 
-    def pieces(self, table: str, cells: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def pieces(self, table: str, cells: pl.DataFrame, origins: bool = False) -> Iterator[pl.DataFrame]:
         """The table by cell, then subject, however it was computed. A subject's rows are never split."""
         if table not in SCHEMAS:
             raise unknown("table", table, SCHEMAS)
@@ -47,9 +47,10 @@ class Reader:
         slices, owners = list[pl.DataFrame](), list[int]()
 
         def joined() -> pl.DataFrame:
-            rows = pl.concat([pl.DataFrame(schema=SCHEMAS[table] | {".cell": pl.String}), *slices])
+            rows = pl.concat([pl.DataFrame(schema=stored_schema(table)), *slices], how="diagonal")
+            rows = rows.select(list(stored_schema(table) if origins else SCHEMAS[table]))
             own = labels[np.repeat(np.array(owners, np.int64), [len(each) for each in slices])]
-            return own.hstack(rows).filter(pl.col("subject") <= pl.col(".subjects")).drop(".cell", ".subjects")
+            return own.hstack(rows).filter(pl.col("subject") <= pl.col(".subjects")).drop(".subjects")
 
         jobs = self._jobs(cells).filter(pl.col(".table") == table)
         for row, part, offset, rows in jobs.select(".row", ".part", ".offset", ".rows").iter_rows():
@@ -66,6 +67,6 @@ class Reader:
         parts = self._jobs(cells).filter(pl.col(".table") == table)[".part"].unique().sort()
         if parts.is_empty():
             return next(self.pieces(table, cells)).lazy()
-        rows = pl.scan_parquet([self._path(part, table) for part in parts], glob=False)
+        rows = pl.scan_parquet([self._path(part, table) for part in parts], glob=False).select(*SCHEMAS[table], ".cell")
         labels = cells.lazy().select(*labels_of(cells), ".cell", ".subjects")
         return labels.join(rows, ".cell").filter(pl.col("subject") <= pl.col(".subjects")).drop(".cell", ".subjects")

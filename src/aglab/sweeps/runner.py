@@ -1,8 +1,9 @@
 """Running plans into their folders."""
 
+import math
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack
 from pathlib import Path
@@ -59,7 +60,7 @@ def run_plans(plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> Non
         progress.begin(effort, networks, max(0, wanted - networks))
         stack.callback(progress.end)
         jobs = ((folder, job) for folder, plan in plans.items() for job in plan.jobs(missing[folder], pool.workers()))
-        _Run(plans, pool, progress.advance).complete(jobs)
+        _Run(plans, pool, progress).complete(jobs)
 
 
 def _refuse_to_mix_versions(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
@@ -77,25 +78,25 @@ def _refuse_to_mix_versions(folder: Path, manifest: dict[str, Any], plan: Plan) 
 
 
 class _Run:
-    def __init__(self, plans: Mapping[Path, Plan], pool: Pool, advance: Callable[[float], None]) -> None:
-        self._plans, self._pool, self._advance = plans, pool, advance
+    def __init__(self, plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> None:
+        self._plans, self._pool, self._progress = plans, pool, progress
         self._flying: dict[Future[Tables], tuple[Path, Job]] = {}
         self._finished: dict[Path, list[tuple[Job, Tables]]] = {}
         self._rows, self._failures, self._first_failure = 0, 0, ""
 
     def complete(self, jobs: Iterator[tuple[Path, Job]]) -> None:
-        saved, room = time.monotonic(), 2 * self._pool.workers()
+        saved, waiting = time.monotonic(), next(jobs, None)
         try:
-            while True:
-                while len(self._flying) < room and (entry := next(jobs, None)):
-                    self._flying[self._pool.submit(entry[1])] = entry
-                if not self._flying:
-                    break
+            while waiting or self._flying:
+                while waiting and self._has_room_for(waiting[1]):
+                    self._flying[self._pool.submit(waiting[1])] = waiting
+                    waiting = next(jobs, None)
                 for future in wait(self._flying, 0.2, FIRST_COMPLETED).done:
                     self._collect(future)
                 if self._rows >= _ROWS or time.monotonic() - saved >= _SECONDS:
                     self._save()
-                    saved, room = time.monotonic(), 2 * self._pool.workers()
+                    self._pool.check(self._progress.note)
+                    saved = time.monotonic()
         except BrokenExecutor as error:
             raise RunError(f"the executor broke ({error}). Finished results are kept; repeat to go on.") from error
         finally:
@@ -103,10 +104,18 @@ class _Run:
                 future.cancel()
             self._save()
         if self._failures:
+            self._pool.check(self._progress.note)  # a lost scheduler fails the last jobs, through no fault of theirs
             raise RunError(
                 f"{self._failures} job(s) failed. The other results are kept, and the same command tries these "
                 f"again. The first was {self._first_failure}"
             )
+
+    def _has_room_for(self, job: Job) -> bool:
+        """Two jobs for each worker, as far as memory allows."""
+        if len(self._flying) >= 2 * self._pool.workers():
+            return False
+        taken = sum(each.memory for _, each in self._flying.values()) if self._pool.memory < math.inf else 0
+        return not self._flying or taken + job.memory <= self._pool.memory
 
     def _collect(self, future: Future[Tables]) -> None:
         folder, job = self._flying.pop(future)
@@ -123,7 +132,7 @@ class _Run:
         else:
             self._finished.setdefault(folder, []).append((job, tables))
             self._rows += sum(map(len, tables.values()))
-        self._advance(job.effort * len(job.subjects))
+        self._progress.advance(job.effort * len(job.subjects))
 
     def _save(self) -> None:
         self._rows = 0

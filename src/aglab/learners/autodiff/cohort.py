@@ -19,8 +19,9 @@ from aglab.learners.deep import Deep
 from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
 from aglab.learners.recurrent import uniform
 
-_TEAM = 8 if jax.default_backend() == "cpu" else 64
+_TEAM = Deep.team if jax.default_backend() == "cpu" else 64
 _WINDOWS, _STEPS = 128, 64  # in one compiled call, when training and when predicting
+_TAUGHT_STEPS = 65_536  # the most in those windows together, unless a single one has more
 
 
 def _teams(keys: Sequence[int]) -> Iterator[tuple[list[int], NDArray]]:
@@ -73,12 +74,14 @@ class _Team:
         self.carried: Any = jax.device_put((parameters, moments, weights["context"][team]))
 
     def learn(self, windows: list[NDArray], rates: dict, groups: NDArray) -> None:
-        for first in range(0, most := max(len(windows[s]) for s in self.own), _WINDOWS):
-            block = np.zeros((_TEAM, _WINDOWS, *windows[self.own[0]].shape[1:]), np.int32)
+        _, kinds, size = windows[self.own[0]].shape
+        count = max(1, min(_WINDOWS, _TAUGHT_STEPS // size))
+        for first in range(0, most := max(len(windows[s]) for s in self.own), count):
+            block = np.zeros((_TEAM, count, kinds, size), np.int32)
             for rows, s in zip(block, self.team):
-                rows[: len(windows[s][first : first + _WINDOWS])] = windows[s][first : first + _WINDOWS]
+                rows[: len(windows[s][first : first + count])] = windows[s][first : first + count]
             self.carried = self.network.learn(
-                *self.carried, *self.tables, block, min(_WINDOWS, most - first), rates, groups
+                *self.carried, *self.tables, block, min(count, most - first), rates, groups
             )
 
     def write(self, weights: Weights, reset: bool) -> None:
@@ -97,7 +100,10 @@ def train(learner: Deep, weights: Weights, task: Task, lesson: Lesson) -> Iterat
     shape, teams, done = (task.reset, learner.batch, learner.backprop_steps), list[_Team](), 0
     for part in lesson:
         if not teams:
-            sizes = [window_size(part.items, s, *shape) for s in range(task.subjects)]
+            batch = min(learner.batch, part.order.shape[1] * part.epochs)  # no later list is longer than the first
+            sizes = [
+                window_size(part.items, s, task.reset, batch, learner.backprop_steps) for s in range(task.subjects)
+            ]
             teams = [_Team(network, weights, task, own, team) for own, team in _teams(sizes)]
         done = 0 if part.start == 0 else done
         ends_list = part.stop == part.order.shape[1] * part.epochs

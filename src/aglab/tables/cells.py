@@ -1,0 +1,70 @@
+"""Rows and cells, and what their text means."""
+
+import math
+import re
+import unicodedata
+from typing import NamedTuple
+
+from aglab.errors import InputError
+
+_ERROR = re.compile(r"#(N/A|NV|VALUE!|WERT!|REF!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!)|Err:\d{3}")
+_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = re.compile(rf"(19|20)\d\d-\d\d-\d\d([ T][\d:]+)?|\d\d?([-/.])\d\d?\3(19|20)\d\d|\d\d?-{_MONTH}(-\d+)?")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+AS_TEXT = "Format the column as text, and type it again."
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[str]  # without outer spaces, up to the last one that is filled
+    width: int  # with the empty ones at the end
+
+    def cell(self, index: int) -> str:
+        """A cell's text, unless the workbook has lost it."""
+        text = self.cells[index] if index < len(self.cells) else ""
+        if isinstance(text, Lost):
+            raise InputError(text.fault)
+        if _ERROR.fullmatch(text):
+            raise InputError(f"line {self.line}: a cell holds the spreadsheet error {text}. Mend it and save again.")
+        return text
+
+
+class Lost(str):
+    """A workbook's cell that no longer holds what was typed. That matters only if the cell is used."""
+
+    fault: str
+
+
+def lost(text: str, fault: str) -> Lost:
+    cell = Lost(text)
+    cell.fault = fault
+    return cell
+
+
+def refuse_converted(text: str, line: int) -> None:
+    """A spreadsheet turns 1-2-1 into a date and a long string of digits into a rounded number, and exports that."""
+    if text[:1].isdigit() and (_DATE.fullmatch(text) or _ROUNDED.fullmatch(text)):
+        raise InputError(
+            f"line {line}: a spreadsheet seems to have made a date or a number, {text}, of an item. {AS_TEXT}"
+        )
+
+
+def label(text: object) -> str:
+    """A header or a label as it is compared: without regard to case, spacing or invisible marks, and 1.0 as 1."""
+    visible = str(text)
+    if not visible.isascii():
+        visible = "".join(char for char in unicodedata.normalize("NFC", visible) if unicodedata.category(char) != "Cf")
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(visible.casefold().split()))
+
+
+def number(cell: str, line: int) -> float:
+    """A number written with a decimal point or a decimal comma."""
+    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
+        raise InputError(f"line {line}: '{cell}' could be a decimal or a thousand. Write it with a point or in full.")
+    try:
+        value = float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"line {line}: found '{cell[:40]}', expected a number.")
+    return value
