@@ -47,6 +47,7 @@ def test_a_single_column_under_a_title(read):
     assert read("a.csv", "Pilot, list 2\n\nitem\na b\nc d\n", column="item") == ["a b", "c d"]
 
 
+BLOCKS = "trial,type,syl\n1,w,tu\n1,w,pi\n2,f,go\n2,f,la\n1,w,la\n1,w,bu\n"
 LABELLED_ONCE = "role,item\nold,a b\n,b c\nnew,c a\n,c b\n"
 R_EXPORT = '"","trial","sequence","token"\n"1",1,"P.Q.","P"\n"2",1,"P.Q.","Q"\n'
 R_EXPORT += '"3",NA,NA,"silence"\n"4",2,"Q.R.","Q"\n"5",2,"Q.R.","R"\n'
@@ -79,6 +80,17 @@ R_EXPORT += '"3",NA,NA,"silence"\n"4",2,"Q.R.","Q"\n"5",2,"Q.R.","R"\n'
         ("a.csv", "item,n\na b,3\nTotal,3\n", {"column": "item", "footer": 1}, ["a b"]),
         ("a.csv", LABELLED_ONCE, {"column": "item", "where": {"role": "old"}, "fill_down": True}, ["a b", "b c"]),
         ("a.csv", LABELLED_ONCE, {"column": "item", "where": {"role": "old"}, "fill_down": False}, ["a b"]),
+        ("a.csv", '"","s1","s2"\n"1","4","5"\n"2","5","4"\n', {"column": "*", "header": True}, ["4 5", "5 4"]),
+        ("a.txt", '"1" "a" "b"\n"2" "b" "a"\n', {"column": "*"}, ["a b", "b a"]),
+        ("a.csv", ",0,1,2\n0,a,b,a\n", {"column": ["0", "1", "2"]}, ["a b a"]),
+        ("a.csv", "p,q\n1,3.0\n3,\n", {"column": ["p", "q"]}, ["1 3", "3"]),
+        ("a.csv", "p,q\nred square.png,blue dot.png\n", {"column": ["p", "q"]}, ["red_square blue_dot"]),
+        ("a.csv", "p,q,r\nBA,NAK,NA\n", {"column": ["p", "q", "r"], "drop": "NA"}, ["BA NAK"]),
+        ("a.csv", "p,q\nBA,NA\n", {"column": ["p", "q"], "drop": []}, ["BA NA"]),
+        ("a.csv", BLOCKS, {"column": "syl", "group": "trial", "where": {"type": "w"}}, ["tu pi", "la bu"]),
+        ("a.csv", "word,n\na b,1\n\nextraInfo\nparticipant,01\n", {"column": "word"}, ["a b"]),
+        ("a.txt", "a b\nList B\nb a\n", {"skip": [2]}, ["a b", "b a"]),
+        ("a.txt", "a. ba po\nb. po ba\n", {}, ["ba po", "po ba"]),
         ("a.txt", "1. a b\n2. c d\n", {}, ["a b", "c d"]),
         ("a.txt", "1) MTV\n2) VXM\n", {"split": "letters"}, ["M T V", "V X M"]),
         ("a.txt", "1.2.3\n2.3.1\n", {"split": "."}, ["1 2 3", "2 3 1"]),
@@ -118,6 +130,17 @@ def test_forms(read, name, content, keys, expected):
         ("a.csv", LABELLED_ONCE, {"column": "item", "where": {"role": "old"}}, "fill_down = true"),
         ("a.csv", "item\na b\n#N/A\n", {"column": "item"}, "line 3.*#N/A"),
         ("a.csv", "item\n13-14-13\n01/02/2001\n", {"column": "item", "split": "-"}, "line 3.*a date"),
+        ("a.csv", "A,X,B\nba,po,ba\nba,ko,ba\n", {"column": "*"}, "header = true"),
+        ("a.csv", "V1,V2\nba,po\nko,ga\n", {"column": [1, 2]}, "header = true"),
+        ("a.csv", "left,right\nba.wav,po.wav\nko.wav,ga.wav\n", {"column": "*"}, "header = true"),
+        ("a.txt", '"x"\n"ba po"\n"ko ga"\n', {}, "header = true"),
+        ("a.txt", '"x"\n"MTV"\n"VXM"\n', {"split": "letters"}, "header = true"),
+        ("a.txt", '"1" "a" "b"\n"2" "b" "a"\n', {}, "all but row numbers"),
+        ("a.txt", "a b\nList B\nb a\n", {}, r"line 2.*skip = \[2\]"),
+        ("a.csv", "item;n\nkupiro;3\nSumme;3\n", {"column": "item", "split": "syllables"}, "footer = 1"),
+        ("a.txt", "MTV\nVXM\nMVT\nYhteensä\n", {"split": "letters"}, "footer = 1"),
+        ("a.csv", "item\na b\n#¡VALOR!\n", {"column": "item"}, "line 3.*error"),
+        ("a.csv", "item\n13-14\n01. Feb\n", {"column": "item", "split": "-"}, "line 3.*a date"),
         ("a.txt", "Training items\na b\nb a\n", {}, "a title"),
         ("a.txt", "Pilot two\n\na b\nb a\n", {}, "a title"),
         ("a.txt", "a b,True\nb a,False\n", {}, "column = 1"),
@@ -160,6 +183,9 @@ FEATURES = [
         text([["", *row] for row in FEATURES], "\t"),
         text([[str(n or "id"), *row] for n, row in enumerate(FEATURES)]),
         text([[*row, str(10 * n or "Item ID")] for n, row in enumerate(FEATURES)]),
+        text([["", "0", "1"], *FEATURES[1:]]),
+        text([FEATURES[0], *([f"snd/{row[0]}.wav", *row[1:]] for row in FEATURES[1:])]),
+        text([FEATURES[0], ["a", "TRUE", "FALSE"], *FEATURES[2:]]),
         text([[row[0], "   ".join(row[1:])] for row in FEATURES], "\t"),
         text([[str(n or ""), *row] for n, row in enumerate(FEATURES)]),
         text([FEATURES[0][1:], *FEATURES[1:]], " ").replace("-1", "-").replace(" 1", " +"),
@@ -169,6 +195,12 @@ def test_variations_of_a_feature_table(tmp_path, content):
     (tmp_path / "f.txt").write_bytes(content.encode())
     (cell,) = small(encoding={"file": tmp_path / "f.txt"}).cells()
     assert cell.procedure.encoding.features == {row[0]: [float(x) for x in row[1:]] for row in FEATURES[1:]}
+
+
+def test_a_missing_feature_in_the_first_row_does_not_make_it_the_header(tmp_path):
+    (tmp_path / "f.csv").write_text(text([FEATURES[0], ["a", "1", "NaN"], *FEATURES[2:]]))
+    with pytest.raises(aglab.InputError, match="line 2: found 'NaN'"):
+        list(small(encoding={"file": tmp_path / "f.csv"}).cells())
 
 
 def test_a_column_that_may_number_the_rows_must_be_chosen_or_left_out(tmp_path):

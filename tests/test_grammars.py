@@ -22,6 +22,7 @@ def strings(grammar, **keys):
     [
         ["S -> 'fe' Maybe \"no\"", "Maybe -> 'zu' | ''"],
         ["# two strings", "S -> fe Maybe no  # the frame", "Maybe -> zu |"],
+        ["S -> fe no \\", "| fe zu no"],
         ["<s> ::= fe <maybe> no", "<maybe> ::= zu", "  | ε"],
         ["S → fe no [0.5] | fe zu no [0.5] # it's even"],
     ],
@@ -35,6 +36,7 @@ def test_ways_to_write_rules(rules, tmp_path):
     ("name", "text"),
     [
         ("g.txt", "# states\n0 'fe' 1\n1 zu 2 # optional\n1 ε 2\n2 no end\n"),
+        ("g.csv", '"","from","to","token"\n"1",0,1.0,fe\n"2",1,2,zu\n"3",1,end,no\n"4",2,end,no\n'),
         ("g.csv", "My grammar\nfrom;token;to;p\n0;fe;1;1\n1;zu;2;0,5\n1;no;end;0,5\n2;no;end;1\n"),
     ],
 )
@@ -57,6 +59,10 @@ def test_quotes_make_anything_a_token():
         ({"rules": ["S -> A+", "A -> a"]}, "empty alternative"),
         ({"rules": ["S -> # A #", "A -> a"]}, "comment or be a token"),
         ({"rules": ["S -> 'fe' VP"]}, "'VP' has no rule"),
+        ({"rules": ["S -> a 0.3 | b 0.7"]}, "another notation"),
+        ({"rules": ["S -> a b // two tokens"]}, "another notation"),
+        ({"rules": ["S -> aSb | ab"]}, "spaces between symbols"),
+        ({"rules": ["<s> ::= x <bb>"]}, "'<bb>' has no rule"),
         ({"rules": ["S -> ε"]}, "only the empty string"),
         ({"file": "missing.txt"}, "missing.txt: cannot read"),
     ],

@@ -34,6 +34,16 @@ from aglab.stimuli.letters import letters
         ("my sounds/ba po.wav", "spaces", "ba po"),
         ("list-1/ba-po.wav", "-", "ba po"),
         ("./v1.2/ba.po.wav", ".", "ba po"),
+        ("ka.pi.au", ".", "ka pi au"),
+        ("pel.mov.gif", "syllables", "pel mov gif"),
+        ("Tone A.wav, Tone B.wav", ",", "Tone_A Tone_B"),
+        ("['Tone A.wav', 'Tone B.wav']", "spaces", "Tone_A Tone_B"),
+        ("<p class='big'>ba&nbsp;po</p>", "spaces", "ba po"),
+        ('<img src="img/a.png"><img src="img/b.png?v=2">', "spaces", "a b"),
+        ("[np.str_('ba'), np.int64(4)]", "spaces", "ba 4"),
+        ("ba–po-ba", "-", "ba po ba"),
+        ("бадуйго", "syllables", "ба ду йго"),
+        ("C C# 1 -1", "spaces", "C C# 1 -1"),
         ("ko\u200b \ufeffga\u00ad", "spaces", "ko ga"),
         ("किताबु", "letters", "कि ता बु"),
         ("t͡ʃʰaːˈd͜ʒo:", "letters", "t͡ʃʰ aː ˈd͜ʒ o:"),
@@ -78,6 +88,7 @@ def test_tags_are_dropped_and_phones_joined():
         (["ba, po, ko"], "spaces", 'split = ","'),
         (["MTV;1"], "letters", "column = 1"),
         (["[ab]", "[ba]"], "letters", "drop ="),
+        (["ba bа"], "spaces", "look-alike"),
         (["ba po ba."], "spaces", "'ba' and 'ba.'"),
         (["ba po", "*ba ko"], "spaces", r"'\*ba' and 'ba'"),
         (["(ba po", "ba po)"], "spaces", "punctuation at their edges"),
@@ -101,7 +112,7 @@ def test_the_last_guard_covers_classes_too():
     [
         ("a/b//c", "/", 'item_end = "//"'),
         ('["a b", "b a"]', "spaces", "several items"),
-        ("01_bapo.wav", "syllables", "'01' has no vowel"),
+        ("01_bapo.wav", "syllables", "'01' has no .*vowel"),
     ],
 )
 def test_doubtful_texts_are_refused(text, split, message):

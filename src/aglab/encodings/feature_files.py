@@ -9,8 +9,9 @@ from aglab.errors import InputError, unknown, within
 from aglab.tables.cells import Row, label, number
 from aglab.tables.rows import read_rows
 
-_SIGNS = {"+": "1", "-": "-1", "−": "-1", "–": "-1"}
-_VALUE = re.compile(r"[-+−–]|[-+−]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+_SIGNS = {"+": "1", "-": "-1", "−": "-1", "–": "-1", "true": "1", "false": "0"}
+_VALUE = re.compile(r"[-+−–]|[-+−]?[\d.,]+(e[-+]?\d+)?|true|false", re.IGNORECASE)
+_MISSING = re.compile(r"NA|NaN|n/a|-?[Ii]nf|#\S+")
 _TOKEN_HEADERS = ("", "token", "tokens", "syllable", "item", "word", "name", "phoneme", "letter", "symbol")
 _ROW_NUMBERS = re.compile(r"|(\w+[ _.])?id|index|n[or]?\.?|number|row|#|unnamed: 0|x|\.\.\.1")
 _COUNTS = ("count", "frequency", "freq", "weight")
@@ -35,7 +36,7 @@ def read_features(path: Path, sheet: str | None, charset: str, wanted: list[str 
                 )
             if label(token) in ("total", "mean", "average") and row is rows[-1]:
                 raise InputError(f"line {row.line}: '{token}' looks like a summary row. Remove it, or move it up.")
-            values = [number(_SIGNS.get(cell, cell), row.line) for cell in cells]
+            values = [number(_SIGNS.get(cell.lower(), cell), row.line) for cell in cells]
             if features.setdefault(token, values) != values:
                 raise InputError(f"line {row.line}: '{token}' has other features further up. Keep one of its rows.")
         return {"features": features} | ({"names": [header[i] for i in kept]} if header else {})
@@ -77,6 +78,8 @@ def _features(columns: list[list[str]], header: list[str], own: int) -> list[int
                 f"column {i + 1} ({name or cells[0]}) seems to hold row numbers or counts, not a feature. List the "
                 'features\' columns, as in columns = ["voiced", "high"] or columns = [3, 4].'
             )
+        if name and not any(map(_VALUE.fullmatch, cells)):
+            raise InputError(f"column {i + 1} ({name}) holds no numbers. List the features' columns under 'columns'.")
         kept.append(i)
     return kept
 
@@ -94,5 +97,7 @@ def _header_and_rows(rows: list[Row]) -> tuple[list[str], list[Row]]:
 def _is_data(cells: list[str]) -> bool:
     filled = [cell for cell in cells if cell]
     numbers = [cell for cell in filled if _VALUE.fullmatch(cell)]
-    counting = numbers in ([str(n + start) for n in range(len(numbers))] for start in (0, 1)) and len(numbers) > 2
-    return 2 * len(numbers) >= len(filled) > 1 and not (counting and label(cells[0]) in _TOKEN_HEADERS)
+    counting = numbers in ([str(n + start) for n in range(len(numbers))] for start in (0, 1)) and len(numbers) > 1
+    missing = [cell for cell in filled[1:] if _MISSING.fullmatch(cell)]
+    is_header = counting and label(cells[0]) in _TOKEN_HEADERS
+    return 2 * (len(numbers) + len(missing)) >= len(filled) > 1 and bool(numbers) and not is_header

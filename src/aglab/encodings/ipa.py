@@ -7,7 +7,8 @@ from aglab.encodings.codebook import Codebook, Vocabulary, from_table
 from aglab.encodings.phonemes import DIACRITICS, GLOTTALIZED, NAMES, segments
 from aglab.errors import InputError, at_most
 
-_KEYBOARD = str.maketrans({"g": "ɡ", ":": "ː", "\u035c": "\u0361"})  # the last is a tie bar below
+_SPELLINGS = {"g": "ɡ", ":": "ː", "ʧ": "t͡ʃ", "ʤ": "d͡ʒ", "ʦ": "t͡s", "ʣ": "d͡z", "ɚ": "ə˞", "ɝ": "ɜ˞"}
+_KEYBOARD = str.maketrans(_SPELLINGS | {"\u035c": "\u0361"})  # a tie bar may stand below
 _SPARE = [c + v for c in "pbtdkɡfvszʃʒmnŋlrwjh" for v in "ieɛæaɑɔouɪʊə"]
 _SPARE_LENGTH = 2  # phonemes
 _LONGEST = 5  # characters in a plain segment
@@ -25,7 +26,8 @@ def phonemes(token: str) -> list[list[float]]:
         if plain is None:
             raise InputError(
                 f"the ipa encoding lacks the character '{rest[0]}' (U+{ord(rest[0]):04X}) in the token "
-                f"'{token[:60]}'. Write it in lower-case IPA, and leave stress marks out, as with drop = \"ˈ\"."
+                f"'{token[:60]}'. Write it in lower-case IPA, with tones as ˥ to ˩, and leave other marks out, as "
+                'with drop = "ˈ".'
             )
         features = segments()[plain] | before
         rest = rest.removeprefix(plain)

@@ -14,6 +14,8 @@ from aglab.kernels import memory, scoring
 from aglab.learners.base import Learner
 from aglab.learners.lessons import Task, Weights
 
+_SLACK = 1e-3  # how far from 1 a row of probabilities may sum
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -118,8 +120,8 @@ class Probe:
             if outputs.ndim != 2 or outputs.shape[1] != task.outputs or rows.stop > len(subjects):
                 raise _misfit(learner, f"an array of shape {outputs.shape} after {done} rows", len(subjects), task)
             outputs = np.require(outputs, requirements="W")
-            if task.output == "softmax" and (bad := scoring.first_improper_row(outputs, task.tokens)) >= 0:
-                raise _improper(learner, outputs[bad, : task.tokens])
+            if task.output == "softmax":
+                _refuse_improper(learner, outputs[:, : task.tokens])
             scoring.score(
                 measures[rows], predicted[rows], scratch, outputs, subjects[rows], self._targets[rows],
                 task.padded_targets, task.output == "softmax", task.localist, columns, lengths, barred,
@@ -172,8 +174,14 @@ def _misfit(learner: Learner, found: str, rows: int, task: Task) -> InputError:
     )
 
 
-def _improper(learner: Learner, row: NDArray) -> InputError:
-    return InputError(
-        f"{type(learner).__name__}.predict gave outputs that are not probabilities: a row sums to {row.sum():.4g} "
-        f'and its least is {row.min():.4g}. Divide each row by its sum, or return "linear" from output_function.'
-    )
+def _refuse_improper(learner: Learner, outputs: NDArray[np.float32]) -> None:
+    """Rows must be probabilities. A diverged one, of NaN, passes."""
+    improper = np.abs(outputs @ np.ones(outputs.shape[1], np.float32) - 1) > _SLACK
+    if outputs.min(initial=0) < 0:
+        improper |= (outputs < 0).any(axis=1)
+    if improper.any():
+        row = outputs[improper.argmax()]
+        raise InputError(
+            f"{type(learner).__name__}.predict gave outputs that are not probabilities: a row sums to {row.sum():.4g} "
+            f'and its least is {row.min():.4g}. Divide each row by its sum, or return "linear" from output_function.'
+        )

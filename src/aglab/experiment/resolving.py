@@ -42,6 +42,9 @@ def resolve(table: dict[str, Any], folder: Path) -> tuple[Procedure, list[FileRe
         with within("encoding"):
             path = folder / user_path(encoding.file)
             resolved["encoding"] = read_features(path, encoding.sheet, encoding.charset, encoding.columns)
+            features = resolved["encoding"]["features"]
+            own = Splitter(file_names=procedure.file_names)  # the table need not name the items' folders
+            resolved["encoding"]["features"] = {own.file_token(name): row for name, row in features.items()}
             if "start_unit" in encoding.model_fields_set:
                 resolved["encoding"]["start_unit"] = encoding.start_unit
     result = Procedure.parse(resolved)

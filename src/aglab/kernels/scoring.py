@@ -10,20 +10,6 @@ from aglab.kernels.vectors import at, largest, load, store
 MEASURES = ("error", "correct", "activation", "share", "class_activation")
 TIE = -1
 _LEAST = 1e-35
-_SLACK = 1e-3  # how far from 1 a row of probabilities may sum
-
-
-@kernel
-def first_improper_row(outputs: Floats2, tokens: int) -> int:
-    """The first row whose outputs for the tokens are no probabilities, or -1. A diverged row, of NaN, passes."""
-    for r in range(len(outputs)):
-        whole, negative = 0.0, False
-        for token in range(tokens):
-            whole += outputs[r, token]
-            negative |= outputs[r, token] < 0
-        if negative or abs(whole - 1) > _SLACK:
-            return r
-    return -1
 
 
 @kernel

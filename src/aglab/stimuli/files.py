@@ -1,5 +1,8 @@
 """Picking a set's items out of a user's file."""
 
+import re
+from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,7 @@ from aglab.tables.layout import Column, Table
 from aglab.tables.rows import is_table, read_lines, read_rows
 
 _ALL = "*"  # as `column`
+_WHOLE = re.compile(r"\d+\.0")
 _NO_GROUP = ("", "na", "nan", "null", "none")  # how programs write a missing trial number
 _ROW_A_TOKEN = (
     'If each row holds one token, join the rows with group = "column" or join = true; if each column does, list '
@@ -26,13 +30,19 @@ def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[st
     """The `items`, and the `weights` if any, that stand for a set's file."""
     with within(path):
         table = _table(settings, path)
-        table = Table(table.header, table.rows[: max(0, len(table.rows) - (settings.footer or 0))])
+        rows, skipped = table.rows[: max(0, len(table.rows) - (settings.footer or 0))], set(settings.skip or ())
+        table = replace(table, rows=[row for row in rows if row.line not in skipped])
         columns = _item_columns(settings, table)
-        entries = _entries(settings, table, _chosen_rows(settings, table, columns), columns)
+        for column in [*settings.where, *_listed(settings.group)]:
+            table = replace(table, rows=_filled_down(table.rows, table.index(column), columns, settings.fill_down))
+        entries = _entries(settings, table, _chosen_rows(settings, table), columns)
+        if settings.skip is None:
+            layout.refuse_notes([(text.line or 0, text.text) for entry in entries for text in entry.texts[:1]])
         items = [(item, entry) for item, entry in items_of(entries, settings, splitter) if item]
         if not items:
             raise InputError(f"column {settings.column!r} holds no items. Name another column.")
         _check_split(settings, items)
+        _check_ends(settings, table, items)
         found: dict[str, Any] = {"items": [item for item, _ in items]}
         if settings.weight is not None:
             found["weights"] = [entry.weight for _, entry in items]
@@ -56,7 +66,7 @@ def _table(settings: StimulusSet, path: Path) -> Table:
         lines = read_lines(path, settings.charset)
         _refuse_tabular(lines, settings)
         return layout.under_unnamed_header(lines, settings.header)
-    names = [str(column) for column in columns if layout.is_name(column)]
+    names = layout.names_among(columns)
     rows = read_rows(path, settings.sheet, settings.charset, names[0] if names else "")
     if settings.column is None and settings.split not in (",", ";", "\t", "|"):
         widest = max(rows[:50], key=lambda row: len(row.cells))
@@ -73,7 +83,7 @@ def _table(settings: StimulusSet, path: Path) -> Table:
 def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
     """Lines with tabs between phrases, a column of numbers beside words, or a label after a word."""
     lines = [row.cells[0] for row in rows]
-    words = [line.split() for line in lines[1:] or lines]
+    words = [line.replace('"', "").split() for line in lines[1:] or lines]
     if settings.header is not None or min(map(len, words)) < 2:
         return
     numeric = any(all(each[i].isdecimal() for each in words) for i in (0, -1))
@@ -84,22 +94,20 @@ def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
     if (tabbed or (numeric and worded) or labelled) and not is_numbered:
         raise InputError(
             f"the lines look like a table with labels or numbers ('{lines[-1][:40]}'). Name the items' column, as "
-            f'in column = 1, and choose a label with where = {{ 2 = "0" }}. {SPLIT_HINT} If each line is one item '
-            "after all, set header = false."
+            f'in column = 1, or column = "*" for all but row numbers, and choose a label with where = {{ 2 = "0" }}. '
+            f"{SPLIT_HINT} If each line is one item after all, set header = false."
         )
 
 
 def _item_columns(settings: StimulusSet, table: Table) -> list[int]:
     if listed := _listed(settings.column):
         return [table.index(column) for column in listed]
-    others = {table.index(column) for column in _other_columns(settings)}
+    others = {table.index(column) for column in _other_columns(settings)} | ({0} if table.row_names else set())
     return [index for index in range(max((len(row.cells) for row in table.rows), default=0)) if index not in others]
 
 
-def _chosen_rows(settings: StimulusSet, table: Table, columns: list[int]) -> list[Row]:
+def _chosen_rows(settings: StimulusSet, table: Table) -> list[Row]:
     rows = table.rows
-    for column in [*settings.where, *_listed(settings.group)]:
-        rows = _filled_down(rows, table.index(column), columns, settings.fill_down)
     for column, wanted in settings.where.items():
         index = table.index(column)
         labels = {label(each) for each in (wanted if isinstance(wanted, list) else [wanted])}
@@ -133,11 +141,8 @@ def _filled_down(rows: list[Row], index: int, columns: list[int], fill: bool | N
 
 
 def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list[int]) -> list[Entry]:
-    if settings.group is not None:
-        group = table.index(settings.group)
-        runs = [list(run) for key, run in groupby(rows, lambda row: label(row.cell(group))) if key not in _NO_GROUP]
-    else:
-        runs = [[row] for row in rows]
+    group = settings.group
+    runs = [[row] for row in rows] if group is None else _groups(table, rows, table.index(group))
     runs = [kept for run in runs if (kept := [row for row in run if any(map(row.cell, columns))])]
     if runs and settings.footer is None:
         layout.refuse_total(runs[-1][-1])
@@ -153,6 +158,18 @@ def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list
     ]
 
 
+def _groups(table: Table, chosen: list[Row], column: int) -> list[list[Row]]:
+    """Runs of one value in the whole table, since numbers may start again in each block. Then their chosen rows."""
+    lines = {row.line for row in chosen}
+    keyed = [
+        (label(row.cell(column) if row.line in lines else "".join(row.cells[column : column + 1])), row)
+        for row in table.rows
+    ]
+    keyed = [(key, row) for key, row in keyed if row.line in lines or key not in _NO_GROUP]
+    runs = [list(run) for key, run in groupby(keyed, lambda each: each[0]) if key not in _NO_GROUP]
+    return [[row for _, row in run if row.line in lines] for run in runs]
+
+
 def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
     texts = [text for text in map(row.cell, columns) if text]
     for text in texts:
@@ -161,12 +178,28 @@ def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
             raise InputError(
                 f"line {row.line}: the item runs over several lines. Is a closing quotation mark missing above?"
             )
-    if len(texts) > 1 and texts[-1] in ("NA", "NaN") and texts[-1] not in settings.dropped:
+    if len(texts) > 1 and texts[-1] in ("NA", "NaN") and "drop" not in settings.model_fields_set:
         raise InputError(
             f"line {row.line}: the row ends in {texts[-1]}, as programs write a missing value. Set "
-            f'drop = "{texts[-1]}" to leave it out. If it is a token, write it in lower case.'
+            f'drop = "{texts[-1]}" to leave it out. If it is a token, set drop = [].'
         )
+    if len(columns) > 1 or settings.group is not None or settings.join:  # a column with gaps is saved as decimals
+        texts = [text.removesuffix(".0") if _WHOLE.fullmatch(text) else text for text in texts]
     return [Text(text, row.line) for text in texts]
+
+
+def _check_ends(settings: StimulusSet, table: Table, items: list[tuple[list[str], Entry]]) -> None:
+    """A first or last item that alone shares no token with any other is most likely a header or a total."""
+    in_items = Counter(token for item, _ in items for token in set(item))
+    apart = [place for place, (item, _) in enumerate(items) if all(in_items[token] == 1 for token in item)]
+    if len(apart) != 1 or len(items) < 3:
+        return
+    texts = items[apart[0]][1].texts
+    line, cells = texts[0].line or 0, [each.text for each in texts]
+    if line == table.rows[0].line and not table.header and settings.header is None and settings.group is None:
+        raise layout.like_a_header(line, cells)
+    if line == table.rows[-1].line and settings.footer is None and cells[0].istitle() and len(items) > 3:
+        raise layout.like_a_summary(line, cells)
 
 
 def _check_split(settings: StimulusSet, items: list[tuple[list[str], Entry]]) -> None:

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from aglab import limits
 from aglab.errors import InputError, at_most, listing, unknown, within
 from aglab.settings import Settings
+from aglab.tables.cells import label, number
 from aglab.tables.rows import is_table, read_lines, read_rows
 
 Symbol = str | tuple[str]  # a token, or a 1-tuple naming a rule or state
@@ -19,7 +20,14 @@ _ARROW = re.compile(r"-+>|→|⟶|::=|=>|⇒")
 # A quoted token (with a backslash before a quote inside it), a bar, or any other word.
 _WORD = re.compile(r"""(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|‘[^’]*’|“[^”]*”)(?=[\s|]|$)|\||[^\s|]+""")
 _QUOTES = ("''", '""', "‘’", "“”")
-_NOTHING = ("ε", "ϵ", "λ", "∅", "epsilon", "<epsilon>", "<eps>", "<empty>", *_QUOTES)
+_COLUMNS = (  # the headers that a table of transitions may have
+    "from,state,source,from state,from_state",
+    "token,letter,symbol,label,output,emit,word,syllable",
+    "to,next,target,next state,next_state,to state,to_state",
+    "p,prob,probability,weight",
+)
+_OTHER_NOTATION = re.compile(r"//|%|/|\d*\.\d+|Ø|eps|EPS|NULL|nil")  # a comment, a bar, a probability, or nothing
+_NOTHING = ("ε", "ϵ", "𝜀", "λ", "Λ", "∅", "epsilon", "<epsilon>", "<eps>", "<empty>", *_QUOTES)
 _SHORTHAND = re.compile(r"[(\[{].*\w.*|.*\w.*[)\]}*+?]")
 
 
@@ -74,26 +82,40 @@ def read_grammar_file(settings: GrammarSettings, path: Path) -> dict[str, Any]:
     """The `rules` or the `transitions` that stand for the file."""
     with within(path):
         if is_table(path):
-            return {"transitions": _from_table(path, settings)}
+            return {"transitions": _from_table(path, settings.charset)}
         lines = [row.cells[0] for row in read_lines(path, settings.charset)]
         at_most(len(lines), limits.GRAMMAR_RULES, "lines", "Use fewer rules.")
         first = next((line for line in lines if not line.startswith("#")), "")
         return {"rules" if _ARROW.search(first) else "transitions": lines}
 
 
-def _from_table(path: Path, settings: GrammarSettings) -> list[str]:
-    """Rows of a state, a token, the next state and perhaps a probability, below any title or header."""
-    rows = [[row.cell(i) for i in range(len(row.cells))] for row in read_rows(path, None, settings.charset)]
-    states = {cells[0] for cells in rows[1:]} | set(settings.ends)
-    first = next((i for i, cells in enumerate(rows) if len(cells) >= 3 and cells[2] in states), 0)
-    chance = [[f"[{cell.strip('[]').replace(',', '.')}]" for cell in cells[3:]] for cells in rows]
-    return [" ".join(cells[:3] + own) for cells, own in zip(rows[first:], chance[first:])]
+def _from_table(path: Path, charset: str) -> list[str]:
+    """Columns of a state, a token, the next state and perhaps a probability: by their headers, or in that order."""
+    rows = [row for row in read_rows(path, None, charset) if len(row.cells) > 1]  # without a title
+    if not rows:
+        raise InputError("found no table. Give it columns for the state, the token and the next state.")
+    header = [label(cell) for cell in rows[0].cells]
+    found = [next((i for i, name in enumerate(header) if name in names.split(",")), None) for names in _COLUMNS]
+    if None not in found[:3]:
+        rows, columns = rows[1:], [i for i in found if i is not None]
+    elif rows[1:] and {cell for row in rows[1:] for cell in row.cells}.isdisjoint(rows[0].cells):
+        raise InputError(f"line {rows[0].line} looks like a header. Call the columns from, token, to and probability.")
+    else:
+        columns = list(range(max(len(row.cells) for row in rows)))
+    lines = []
+    for row in rows:
+        words = [re.sub(r"^(\d+)\.0$", r"\1", row.cell(i)) for i in columns[:3]]
+        chances = [f"[{number(cell.strip('[]'), row.line):.18f}]" for cell in map(row.cell, columns[3:]) if cell]
+        lines.append(" ".join(words + chances))
+    return lines
 
 
 def read_rules(settings: GrammarSettings) -> tuple[list[Rule], bool]:
     """The rules, and whether the alternatives of some state or symbol were given different probabilities."""
     lines = [line.strip() for line in settings.rules or settings.transitions or []]
     lines = [line for line in lines if line and not line.startswith("#")]
+    if settings.rules and lines:  # a backslash at its end joins a line with the next
+        lines = re.sub(r"\s\\\n", " ", "\n".join(lines)).split("\n")
     if not lines:
         raise InputError("the grammar has only comments. Add its rules.")
     written = _alternatives(lines) if settings.rules else list(map(_transition, lines))
@@ -204,7 +226,19 @@ def _context_free(written: list[_Written]) -> list[Rule]:
     words = {word for each in written for word in each.words} - heads - set(_NOTHING)
     quoted = {_token(word) for word in words if _is_quoted(word)}
     all_are_quoted = any(token.isalnum() for token in quoted - heads - set(_NOTHING))
+    unspaced = all(len(each.words) <= 1 for each in written)
     for word in sorted(word for word in words if not _is_quoted(word)):
+        if _OTHER_NOTATION.fullmatch(word):
+            raise InputError(
+                f"'{word}' seems to be of another notation. Write | between alternatives, # before a comment, [0.3] "
+                "for a probability and ε for nothing. If it is a token, put it in quotes."
+            )
+        if unspaced and any(head in word for head in heads if head.isupper()) and not word.istitle():
+            raise InputError(
+                f"'{word[:40]}' is one symbol. Put spaces between symbols, as in a S b, or quote the token."
+            )
+        if word[0] + word[-1] == "<>" and all(head[0] == "<" for head in heads):
+            raise InputError(f"'{word[:40]}' has no rule. Give it one, or put it in quotes if it is a token.")
         if _SHORTHAND.fullmatch(word):
             raise InputError(
                 f"'{word[:40]}' looks like an optional or repeated part, for which there is no shorthand. Give it a "

@@ -43,6 +43,11 @@ class Grammar:
         if self._start not in self._rules:
             raise InputError("the grammar makes only the empty string. Give it some tokens.")
         self._shortest = self._shortest_strings(self._rules)
+        self._openings: dict[Symbol, dict[str | None, list[tuple[Symbol, ...]]]] = {}  # bodies by their first token
+        for head, options in self._rules.items():
+            for body, _ in options:
+                first = body[0] if isinstance(body[0], str) else None
+                self._openings.setdefault(head, {}).setdefault(first, []).append(body)
 
     def _shortest_strings(self, rules: Rules) -> dict[Symbol, int]:
         shortest: dict[Symbol, int] = dict.fromkeys(self.tokens, 1)
@@ -144,8 +149,9 @@ class Grammar:
                 if matched < len(body):
                     wanted = waiting[place][body[matched]]
                     if not wanted:
-                        options = self._rules.get(body[matched], ())
-                        agenda += [((body[matched], option, 0), 1 << place) for option, _ in options]
+                        openings = self._openings.get(body[matched], {})
+                        options = [*openings.get(None, ()), *openings.get(item[place], ())] if place < len(item) else []
+                        agenda += [((body[matched], option, 0), 1 << place) for option in options]
                     wanted[head, body, matched + 1] = seen[rule]
                 elif head is not None:
                     agenda += [entry for origin in _bits(origins) for entry in waiting[origin][head].items()]

@@ -10,7 +10,7 @@ from aglab.settings import Count, NonNegative, Settings
 
 _Length = Annotated[int, Field(ge=1, le=limits.PATTERN_LENGTH, strict=True)]
 Column = str | Annotated[int, Field(ge=1, strict=True)]
-FILE_KEYS = "file column where group join weight header footer fill_down sheet charset"
+FILE_KEYS = "file column where group join weight header footer skip fill_down sheet charset"
 TEXT_KEYS = "split drop item_end"  # how text becomes tokens
 _Text = Annotated[str, Field(min_length=1)]
 _OPTIONS = {
@@ -49,7 +49,7 @@ class StimulusSet(Settings):
     split: Annotated[str, Field(min_length=1)] | Count = "spaces"
     """How text becomes tokens: "spaces", "letters", "syllables", a number of letters, or a separator."""
     drop: _Text | list[_Text] = []
-    """Text that is removed before splitting, such as tags or stress marks."""
+    """Text that is removed before splitting, such as tags or stress marks. A word goes only where it stands alone."""
     item_end: _Text | None = None
     """Text that ends an item within a line or a cell, such as "//"."""
     unbroken: bool | None = None
@@ -72,6 +72,8 @@ class StimulusSet(Settings):
     """Whether the first row is a header, or how many filled rows to skip, when columns are not given by name."""
     footer: Annotated[int, Field(ge=0, strict=True)] | None = None
     """How many filled rows to skip at the end, such as a total."""
+    skip: list[Count] | None = None
+    """The numbers of lines to leave out, such as notes. An empty list says that all are items."""
     fill_down: bool | None = None
     """Whether an empty cell under `where` or `group` has the label above it."""
     sheet: str | None = None

@@ -1,5 +1,6 @@
 """Turning an item's text into tokens: its wrapping comes off, and what is inside is cut by the set's `split`."""
 
+import html
 from dataclasses import dataclass, field
 
 import regex
@@ -16,9 +17,16 @@ _TRANSCRIBED = regex.compile(r"/(?P<inside>[^/]+)/|⟨(?P<inside>[^⟨⟩]+)⟩"
 _BRACKETED = regex.compile(r"\[(?P<inside>[^\[\]]*\w[^\[\]]*)\]|c?\((?P<inside>[^()]*,[^()]*)\)")
 _ELEMENT = regex.compile(rf"\s*(?:(?:{_QUOTED})(?=[\s,]|$)|(?P<inside>[^,]+))")
 _ESCAPE = regex.compile(r"\\(?:u(?P<code>[0-9a-fA-F]{4})|(?P<character>[\\/]))")
-_ENDING = r"\.(?:wav|mp3|ogg|oga|opus|flac|aiff?|aac|m4a|wma|au|png|jpe?g|gif|bmp|svg|tiff?|webp|mp4|mov|avi|webm)"
-_FILE_NAME = regex.compile(rf"(?P<name>[^\s,;|].*?{_ENDING})(?!{_ENDING}|[^\W_])", regex.IGNORECASE)
-_HAS_FILE_NAME = regex.compile(rf".{_ENDING}(?![^\W_])", regex.IGNORECASE)
+_NUMPY = regex.compile(r"np\.\w+\(([^()]*)\)")  # how NumPy 2 prints an element
+_IS_HTML = regex.compile(r"</\w+>|<\w+ [^<>]*src=|<br ?/?>|&nbsp;")
+_TAG = regex.compile(r"""<[^<>]*?src=["']?(?P<source>[^"'<>]+)[^<>]*>|</?\w+[^<>]*>""")
+_LIKE_SYLLABLES = "mov|tif|gif|avi|oga|opus"  # endings that may also follow a dot between syllables
+_ENDINGS = f"wav|mp3|ogg|flac|aiff?|aac|m4a|wma|png|jpe?g|bmp|svg|tiff|webp|mp4|webm|{_LIKE_SYLLABLES}"
+_ENDING = rf"\.(?:{_ENDINGS})(?!\.?[^\W_])"
+_FILE_NAME = regex.compile(rf"(?P<name>[^\s,;|].*?{_ENDING})(?:\?\S*)?", regex.IGNORECASE)  # perhaps in an address
+_HAS_FILE_NAME = regex.compile(rf".{_ENDING}", regex.IGNORECASE)
+_DOTTED_WORD = regex.compile(rf"[^/\\]*\.(?:{_LIKE_SYLLABLES})", regex.IGNORECASE)
+_DASHES = str.maketrans(dict.fromkeys("‐‑–—", "-"))  # what a word processor makes of a hyphen
 _SEPARATORS = regex.compile(r"[,;|]")
 _NAMED_SPLITS = ("spaces", "letters", "syllables")
 
@@ -32,19 +40,23 @@ class Splitter:
     file_names: str | None = None
     _files: dict[str, str] = field(default_factory=dict)  # the file behind each token
 
-    def tokens(self, text: str, settings: StimulusSet) -> list[str]:
-        text = normal(_MEANINGLESS.sub("", text))
-        for unwanted in settings.dropped:
-            text = text.replace(unwanted, "")
+    def tokens(self, text: str, settings: StimulusSet, alone: bool = True) -> list[str]:
+        """`alone` says whether the text is all of its item."""
+        text, split = _cleaned(text, settings), settings.split
+        elements = _elements(text, split)
         found = []
-        for element in _elements(text.strip(), settings.split):
-            if _HAS_FILE_NAME.search(element):
-                found += self._from_file_names(element, settings.split)
+        for element in elements:
+            if _holds_file_names(element, split):
+                found += self._from_file_names(element, split, alone and len(elements) == 1)
             else:
-                found += self._cut(element, settings.split)
+                found += self._cut(element, split)
         if not self.keep_punctuation:
             _refuse_stray_separators(text, found, settings.split)
         return found
+
+    def file_token(self, text: str) -> str:
+        """The token that stands for a file's name. Any other text stays as it is."""
+        return self._from_file_names(text, "spaces", alone=False)[0] if _holds_file_names(text, "spaces") else text
 
     def _cut(self, text: str, split: str | int) -> list[str]:
         if isinstance(split, str) and split not in _NAMED_SPLITS:
@@ -60,20 +72,26 @@ class Splitter:
             raise InputError(f"'{text[:60]}' does not divide into tokens of {size} letters. {SPLIT_HINT}")
         return ["".join(found[i : i + size]) for i in range(0, len(found), size)]
 
-    def _from_file_names(self, text: str, split: str | int) -> list[str]:
-        """Each name loses its folder and its ending, and is then cut like any text. So is what stands between."""
+    def _from_file_names(self, text: str, split: str | int, alone: bool) -> list[str]:
+        """Each name loses its folder and its ending, and is then cut like any text. So is what stands between.
+
+        Spaces cut a name that is a whole item, as in `ba po.wav`, but not one of several, as in `red square.png`.
+        """
+        separator = split if isinstance(split, str) and split not in _NAMED_SPLITS else None
+        several = len(_HAS_FILE_NAME.findall(text)) > 1
+        bounded = bool(separator) if several else not alone
         found = []
         while match := _FILE_NAME.search(text):
             path = match["name"].replace("\\", "/").lstrip("'\"‘“")
             words, space, last = path.rpartition(" ")
-            if space and "/" not in path:  # words before a name, such as a pause, or a name of several words
+            if space and "/" not in path and not bounded:  # words before a name, such as a pause
                 found += self._cut(words.rstrip(",;|"), split)
                 path = last
-            cut = self._cut(path.rpartition("/")[2].rpartition(".")[0], split)
+            name = path.rpartition("/")[2].rpartition(".")[0]
+            cut = self._cut("_".join(name.split()) if bounded and not cuts_into_letters(split) else name, split)
             found += [self._token_of(path, cut[0])] if len(cut) == 1 else cut
             text = text[match.end() :].lstrip("'\"’” \t")
-            is_separator = isinstance(split, str) and split not in _NAMED_SPLITS and text.startswith(split)
-            text = text.removeprefix(str(split)) if is_separator else text.lstrip("-_+")
+            text = text.removeprefix(separator) if separator and text.startswith(separator) else text.lstrip("-_+")
         return found + self._cut(text.strip(" ,;|"), split)
 
     def _token_of(self, path: str, name: str) -> str:
@@ -87,6 +105,25 @@ class Splitter:
                 'set file_names = "path" to keep them apart, or file_names = "name" if they are the same stimulus.'
             )
         return name
+
+
+def _cleaned(text: str, settings: StimulusSet) -> str:
+    if _IS_HTML.search(text):  # as jsPsych keeps a stimulus
+        text = html.unescape(_TAG.sub(lambda tag: f" {tag['source'] or ''} ", text))
+    text = normal(_MEANINGLESS.sub("", text))
+    for unwanted in settings.dropped:
+        is_word = len(unwanted) > 1 and unwanted.isalnum()
+        text = regex.sub(rf"\b{unwanted}\b", "", text) if is_word else text.replace(unwanted, "")
+    if "np." in text:
+        text = _NUMPY.sub(r"\1", text)
+    return text.translate(_DASHES).strip() if settings.split == "-" else text.strip()
+
+
+def _holds_file_names(text: str, split: str | int) -> bool:
+    if "." not in text or not _HAS_FILE_NAME.search(text):
+        return False
+    dots_cut = split == "." or (split == "syllables" and text.count(".") > 1)
+    return not (dots_cut and _DOTTED_WORD.fullmatch(text))
 
 
 def _elements(text: str, split: str | int) -> list[str]:

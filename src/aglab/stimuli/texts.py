@@ -11,7 +11,7 @@ from aglab.stimuli.settings import StimulusSet
 from aglab.stimuli.splitting import Splitter, cuts_into_letters, is_bracketed
 from aglab.stimuli.tokens import KEEP_HINT
 
-_NUMBERED = regex.compile(r"\(?(?P<number>\d{1,6})(?P<mark>[.):])\s*(?=\S)")
+_NUMBERED = regex.compile(r"\(?(?:(?P<number>\d{1,6})(?P<mark>[.):])\s*|(?P<letter>[a-zA-Z])(?P<mark>[.)])\s+)(?=\S)")
 _BULLET = regex.compile(r"[•◦▪·]\s+")
 
 
@@ -44,7 +44,7 @@ def items_of(entries: Sequence[Entry], settings: StimulusSet, splitter: Splitter
                 if mark := _BULLET.match(text) or (numbered and not place and _NUMBERED.match(text)):
                     text = text[mark.end() :]
                 first, *others = text.split(settings.item_end) if settings.item_end else [text]
-                parts[-1].append(splitter.tokens(first, settings))
+                parts[-1].append(splitter.tokens(first, settings, alone=len(entry.texts) == 1))
                 parts += [[splitter.tokens(other, settings)] for other in others]
         joined = [_joined(each, settings) for each in parts]
         items += [(item, entry) for item in joined if item or not settings.item_end]
@@ -63,8 +63,9 @@ def _are_numbered(texts: list[str], settings: StimulusSet) -> bool:
     marks = [mark for mark in map(_NUMBERED.match, texts) if mark and mark["mark"] != settings.split]
     if not marks or len(marks) < len(texts):
         return False
-    spaced = all(mark[0][-1].isspace() for mark in marks)
-    counting = len(marks) > 1 and all(int(b["number"]) == int(a["number"]) + 1 for a, b in pairwise(marks))
+    spaced = all(mark["number"] and mark[0][-1].isspace() for mark in marks)
+    numbers = [int(mark["number"] or ord(mark["letter"])) for mark in marks]
+    counting = len(numbers) > 1 and all(second == first + 1 for first, second in pairwise(numbers))
     return spaced or (counting and not texts[0][marks[0].end()].isdigit())
 
 

@@ -11,11 +11,13 @@ Item = tuple[str, ...]
 START, END = "<start>", "<end>"
 SPLIT_HINT = 'Set split = "spaces", "letters", "syllables", a number of letters, or a separator such as "-".'
 KEEP_HINT = 'If the marks belong to the tokens, set punctuation = "keep" at the top of the experiment.'
-VOWELS = "aeiouæøœıɐɑɒɔəɘɚɛɜɝɞɤɨɩɪɯɵɶɷʉʊʌʏᵻᵿ"
+VOWELS = "aeiouæøœıɐɑɒɔəɘɚɛɜɝɞɤɨɩɪɯɵɶɷʉʊʌʏᵻᵿ" + "αεηιουω" + "аеєиіоуыэюя"
 
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}|\p{Cc}")
 _PUNCTUATION = r"[\p{P}`´<>|]"
 _AT_THE_EDGES = regex.compile(rf"^{_PUNCTUATION}+|{_PUNCTUATION}+$")
+_SIGNED = regex.compile(r"[A-Ga-g]#\d?|-\d+")  # a sharp, or a negative number
+_LIKE_LATIN = str.maketrans("аеорсхуіАВЕКМНОРСТХ", "aeopcxyiABEKMHOPCTX")  # Cyrillic letters among Latin ones
 _LENGTH_MARK = regex.compile(rf"(?<=[{VOWELS}y]\p{{M}}*):", regex.IGNORECASE)  # as it is typed on a keyboard
 
 
@@ -44,13 +46,17 @@ def refuse_punctuation_twins(tokens: Iterable[str]) -> None:
     """The last guard against a misread file, where a quote or a bracket clings to an item's first or last token."""
 
     def bare(token: str) -> str:
+        if _SIGNED.fullmatch(token):
+            return token
         decomposed = unicodedata.normalize("NFD", _INVISIBLE.sub("", token))
+        if not decomposed.isascii() and regex.search("[a-zA-Z]", decomposed):
+            decomposed = decomposed.translate(_LIKE_LATIN)
         return _AT_THE_EDGES.sub("", _LENGTH_MARK.sub("ː", decomposed)) or token
 
     if twins := _twins(tokens, bare):
         raise InputError(
-            f"these tokens differ only by punctuation at their edges or by invisible marks: {twins}. Remove the marks, "
-            f'or name them in the set, as in split = "," or drop = [".", "\\u200d"]. {KEEP_HINT}'
+            f"these tokens differ only by punctuation at their edges, invisible marks or look-alike letters: {twins}. "
+            f'Remove the marks, or name them in the set, as in split = "," or drop = [".", "\\u200d"]. {KEEP_HINT}'
         )
 
 

@@ -7,10 +7,20 @@ from typing import NamedTuple
 
 from aglab.errors import InputError
 
-_ERROR = re.compile(r"#(N/A|NV|VALUE!|WERT!|REF!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|CALC!)|Err:\d{3}")
-_MONTH = "(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_DATE = re.compile(rf"(19|20)\d\d-\d\d-\d\d([ T][\d:]+)?|\d\d?([-/.])\d\d?\3(19|20)\d\d|\d\d?-{_MONTH}(-\d+)?")
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+# As spreadsheets write them in any language: #N/A, #NV, #VALUE!, #¡DIV/0!, #ЗНАЧ!, #NAAM?
+_ERROR = re.compile(r"#(\w/\w|NV|[¡¿]?[A-ZÀ-ÞА-Я/0 ]{3,}[!?])|Err:\d{3}")
+_MONTHS = (
+    "jan|ene|gen|feb|fév|fev|mar|mär|mrz|apr|avr|abr|ma[yig]|mei|ju[nli]|giu|lug|a[ug]|aoû|se[pt]|o[ckut]|nov|d[eéi]"
+)
+_DATES = (
+    r"(19|20)\d\d[-/]\d\d?[-/]\d\d?([ T][\d:]+)?",
+    r"\d\d?[-/.]\d\d?[-/.](19|20)\d\d",
+    rf"\d\d(-|\. )({_MONTHS})[^\W\d]{{0,2}}\.?(-\d+)?",
+    r"\d\d?-(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(-\d+)?",
+    r"(\d+年)?\d\d?月\d\d?日",
+)
+_DATE = re.compile("|".join(_DATES), re.IGNORECASE)
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
 AS_TEXT = "Format the column as text, and type it again."
 
 
@@ -24,7 +34,7 @@ class Row(NamedTuple):
         text = self.cells[index] if index < len(self.cells) else ""
         if isinstance(text, Lost):
             raise InputError(text.fault)
-        if _ERROR.fullmatch(text):
+        if text[:1] in "#E" and _ERROR.fullmatch(text):
             raise InputError(f"line {self.line}: a cell holds the spreadsheet error {text}. Mend it and save again.")
         return text
 
