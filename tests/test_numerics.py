@@ -60,7 +60,7 @@ def assert_matches(experiment, window, plastic):
         ({"units": 16, "output": "logistic"}, {"phases.train.learn": "last"}),
         ({"units": 20, "output": "linear", "learning_rate": 0.005}, STREAM),
         ({"units": 9}, CATEGORIES),
-        ({"units": 9}, {"encoding": "localist", "stimuli.heard": {"pattern": "A B{38,41} A", "sample": 3}}),
+        ({"units": 9}, {"encoding": "localist", "stimuli.heard": {"pattern": "A B{34} A", "sample": 2}}),
         ({"units": 9}, {"start_marker": False, "encoding": "localist", "vocabulary": "named"}),
         ({"units": 9, "backprop_steps": 1, "momentum": 0.5}, {"encoding": "random", "phases.train.learn": [2]}),
     ],

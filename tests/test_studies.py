@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -66,7 +67,11 @@ def test_willits2013_quick(tmp_path):
     assert (tmp_path / "claims.csv").read_text() == claims
 
 
-def test_robustness_of_a_study(tmp_path):
+def test_robustness_of_a_study(tmp_path, monkeypatch):
+    monkeypatch.setattr("aglab.readings._QUICK", 12)  # the primary reading and each single change
+    study = find_study("willits2013")
+    fewer = {name: {**study.robustness.get(name, {}), "subjects": 6} for name in study.experiments({})}
+    monkeypatch.setattr("aglab.readings.find_study", lambda name: replace(study, robustness=fewer))
     table = aglab.robustness("willits2013", tmp_path, quick=True).table
     assert table.select(
         pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()

@@ -58,7 +58,7 @@ class Deep(Learner):
         longest = max(load.longest, load.longest_stream if self.backprop_steps else STREAM_WINDOW)
         window = min(self.backprop_steps or math.inf, min(self.batch, load.listed) * longest)
         weights = self.units * (task.inputs + task.outputs) + self.core_size()
-        a_step = 24 * self.state_size() + 4 * (task.inputs + task.outputs)
+        a_step = 12 * self.state_size() + 4 * (task.inputs + task.outputs)
         return 4.0 * (self.team * (9 * weights + window * a_step) + load.scored * self.units)
 
     def core_size(self) -> int:

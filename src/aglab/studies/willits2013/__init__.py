@@ -8,7 +8,13 @@ from aglab.study import Study
 _SINGLE_SPANS = {  # only what the claims read, and finely enough that quick learners do not tie
     f"conditions.span {span}.phases.training": {"monitor": f"span {span}", "checkpoints": every}
     for span, every in enumerate((25, 25, 50, 200))
-} | {"conditions.span 2.phases.training": {"monitor": ["span 2", "span 3"], "checkpoints": 50}}
+}
+# A twin of that condition, since under a carried state the monitored sets would disturb one another.
+_SINGLE_SPANS["conditions.span 2 again.phases.training"] = {
+    "train": "span 2",
+    "monitor": "span 3",
+    "checkpoints": 10000,
+}
 _SECOND_PHASES = {name: {"checkpoints": 100} for name in ("then ABA", "then ABB", "from scratch")} | {
     "input only": {"checkpoints": 6000}
 }

@@ -93,7 +93,10 @@ def distance_invariance(distance: Results) -> Evidence:
     """At the end, on span-3 items, the correct B has significantly over half of the two Bs' activation, and
     significantly more activation than in networks that were trained on span 2 alone."""
     final = last_checkpoint(distance.curves.filter(set="span 3"))
-    mixed, single = final.filter(condition="all but span 3"), final.filter(condition="span 2")
+    mixed, single = (
+        final.filter(condition="all but span 3"),
+        final.filter(pl.col("condition").str.starts_with("span 2")),
+    )
     activation, gain = mean_of(mixed, "activation"), difference(mixed, single, "activation")
     over_half = difference(mixed, mixed.with_columns(share=0.5), "share")
     measured = (
