@@ -1,9 +1,13 @@
 """Verdicts generalize over subjects and items, and are the same wherever they are shown."""
 
+import re
+import shutil
+import subprocess
+
 import numpy as np
 import polars as pl
 import pytest
-from helpers import SMALL, cli, small, with_learner
+from helpers import ROOT, SMALL, cli, small, with_learner
 from scipy import stats
 
 import aglab
@@ -56,6 +60,23 @@ def test_true_nulls_are_rejected_at_the_nominal_rate(design):
     table = aglab.run(NULLS[design], set={"sweep.seed": list(range(1, 201)), "correction": "none"}).contrasts()
     assert len(table) == 200
     assert (0 if design == "three items" else 3) <= table["supported"].sum() <= 19
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with lme4")
+def test_the_tutorials_mixed_model_keeps_to_the_nominal_rate(tmp_path):
+    changes = {"sweep.seed": list(range(20)), "sweep.learner.kind": ["srn", "esn", "ngram"]}
+    aglab.run(lists(**changes)).export(tmp_path / "all.csv")
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    *steps, fit = re.search(r"```r\n(.*?)\n```", tutorial, re.DOTALL)[1].splitlines()
+    code = f"""all <- read.csv("all.csv")
+    for (own in split(all, all$seed)) {{
+        write.csv(own, "trials.csv"); {"; ".join(steps)}
+        t <- coef(summary({fit}))[, "t value"]
+        cat(max(abs(t[grep("settwo", names(t))])), "")
+    }}"""
+    t = np.array(subprocess.check_output(["Rscript", "-e", code], cwd=tmp_path).split(), float)
+    assert len(t) == 20
+    assert (t > 2).sum() <= 3
 
 
 def test_against_the_quasi_f_ratio():
@@ -112,13 +133,10 @@ def test_copies_of_one_learner_on_one_item_give_a_difference_and_no_p():
 
 @pytest.mark.parametrize("measure", ["error", "discrimination"])
 def test_rounding_is_no_difference(measure):
-    changes = {
-        "stimuli.one": {"pattern": "'T' X{3}"},
-        "classes.X": list("TPSXV"),
-        "stimuli.two": {"sample": 125, "shared": False},
-    }
-    changes["stimuli.two"] |= {"sets": ["one"], "exclude": "default"}
-    row = only(lists(contrasts=[{"sets": SETS, "measure": measure}], **changes, **{"learner.kind": "ngram"}))
+    stimuli = {"one": {"grammar": "g", "length": [3, 8]}, "same": {"sets": ["one"], "sample": 43}}
+    phases = [{"name": "study", "train": "one"}, {"name": "test", "test": list(stimuli)}]
+    keys = {"grammars": {"g": {"transitions": REBER}}, "stimuli": stimuli, "phases": phases}
+    row = only({"learner": {"kind": "ngram"}, "contrasts": [{"sets": list(stimuli), "measure": measure}], **keys})
     assert (row["difference"], row["p"], row["result"]) == (0, 1, "not significant")
 
 

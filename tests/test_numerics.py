@@ -118,10 +118,13 @@ def test_ridge(reset):
 def test_a_tiny_ridge_gives_the_least_squares_fit(penalty):
     learner = {"kind": "esn", "readout": "ridge", "ridge": penalty}
     stimuli = {"s": {"items": ["a b c", "b c a", "a c c"]}}
-    phases = [{"name": "train", "train": "s", "epochs": 50}, {"name": "test", "test": "s"}]
-    trials = aglab.run({"learner": learner, "start_marker": False, "stimuli": stimuli, "phases": phases}).trials
+    stimuli["new"] = {"items": ["c b a", "b a c"]}
+    phases = [{"name": "train", "train": "s", "epochs": 50}, {"name": "test", "test": ["s", "new"]}]
+    experiment = {"learner": learner, "start_marker": False, "stimuli": stimuli, "phases": phases}
+    trials, mild = (aglab.run(experiment, set={"learner.ridge": each}).trials for each in (penalty, 1e-4))
+    assert trials["error"].to_list() == pytest.approx(mild["error"].to_list(), abs=1e-3)
     # Only the token after a first "a" is uncertain. The best guess there is half b and half c, which costs 1/4.
-    assert trials["error"].to_list() == pytest.approx([1 / 8, 0, 1 / 8] * 16, abs=1e-4)
+    assert trials.filter(set="s")["error"].to_list() == pytest.approx([1 / 8, 0, 1 / 8] * 16, abs=1e-4)
 
 
 @pytest.mark.parametrize("pattern", ["A B A", "A B B"])

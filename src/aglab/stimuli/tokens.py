@@ -14,7 +14,7 @@ KEEP_HINT = 'If the marks belong to the tokens, set punctuation = "keep" at the 
 VOWELS = "aeiouæøœıɐɑɒɔəɘɚɛɜɝɞɤɨɩɪɯɵɶɷʉʊʌʏᵻᵿ" + "αεηιουω" + "аеєиіоуыэюя"
 
 _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}|\p{Cc}")
-_PUNCTUATION = r"[\p{P}`´<>|]"
+_PUNCTUATION = r"[\p{P}`´|]"
 _AT_THE_EDGES = regex.compile(rf"^{_PUNCTUATION}+|{_PUNCTUATION}+$")
 _SIGNED = regex.compile(r"[A-Ga-g]#\d?|-\d+")  # a sharp, or a negative number
 _LIKE_LATIN = str.maketrans("аеорсхуіАВЕКМНОРСТХ", "aeopcxyiABEKMHOPCTX")  # Cyrillic letters among Latin ones
