@@ -91,16 +91,19 @@ def _write_parquet(path: Path, pieces: Iterable[pl.DataFrame]) -> None:
 def _write_separated(path: Path, pieces: Iterable[pl.DataFrame], separator: str) -> None:
     """Excel takes a file for UTF-8 only if a byte-order mark leads it. Plain ASCII needs none, and gets none."""
     is_ascii = True
-    with TemporaryFile(dir=path.parent) as body:
+    with path.open("wb") as file:
         for number, piece in enumerate(pieces):
             table = piece.with_columns(cs.string().str.replace(_FORMULA, "'$0"))
             table.columns = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA, "'$0").to_list()
-            text = table.write_csv(include_header=not number, separator=separator)
-            is_ascii &= text.isascii()
-            body.write(text.encode())
-        body.seek(0)
-        with path.open("wb") as file:
-            file.write(b"" if is_ascii else codecs.BOM_UTF8)
+            table.write_csv(file, include_header=not number, separator=separator)
+            texts = [pl.Series(table.columns, dtype=pl.String), *table.select(cs.string())]
+            is_ascii &= all(text.str.len_bytes().sum() == text.str.len_chars().sum() for text in texts)
+    if not is_ascii:
+        with TemporaryFile(dir=path.parent) as body, path.open("r+b") as file:
+            shutil.copyfileobj(file, body)
+            body.seek(0)
+            file.seek(0)
+            file.write(codecs.BOM_UTF8)
             shutil.copyfileobj(body, file)
 
 

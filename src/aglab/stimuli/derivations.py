@@ -4,8 +4,10 @@ A form is the tokens so far and the symbols still to expand. All derivations tha
 work grows with the number of strings and not with their parses.
 """
 
+import gc
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from aglab import limits
 from aglab.errors import InputError, at_most
@@ -16,20 +18,34 @@ from aglab.stimuli.tokens import Item
 _Form = tuple[int, int]  # two linked lists, by their numbers: the tokens so far, and what is still to come
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Python's collector would take two thirds of the time, searching so many new tuples for cycles."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Derivations:
-    def __init__(self, rules: Rules, shortest: dict[Symbol, int], depth: float, longest: int) -> None:
-        self._shortest, self._depth, self._longest = shortest, depth, longest
-        self._options = {  # backwards, as they go onto stacks; each with how much it lengthens the string
-            head: [(body[::-1], chance, sum(map(shortest.__getitem__, body)) - shortest[head]) for body, chance in own]
-            for head, own in ((head, own[::-1]) for head, own in rules.items())
+    def __init__(self, rules: Rules, growth: dict[Symbol, list[int]], depth: float, longest: int) -> None:
+        """`growth` says by how much each alternative lengthens the shortest string."""
+        self._depth, self._longest = depth, longest
+        self._options = {  # backwards, as they go onto stacks
+            head: [(body[::-1], chance, grown) for (body, chance), grown in zip(own, growth[head])][::-1]
+            for head, own in rules.items()
         }
         self._links: list[tuple] = [()]  # 0 is the empty list
         self._numbers: dict[tuple, int] = {}
 
-    def strings(self, start: Symbol) -> dict[Item, float]:
+    def strings(self, start: Symbol, shortest: int) -> dict[Item, float]:
         """Each string with the summed probability of its derivations."""
         first = (0, self._link((start, frozenset(), 0)))
-        following, finished = self._explore(first, self._shortest[start])
+        with _without_collection():
+            following, finished = self._explore(first, shortest)
         chances = dict.fromkeys(following, 0.0) | {first: 1.0}
         for form in reversed(finished):
             for after, chance in following[form]:

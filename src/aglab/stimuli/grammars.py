@@ -15,7 +15,7 @@ from aglab.stimuli.proper_rules import Rules
 from aglab.stimuli.tokens import Item
 
 _Dotted = tuple[Symbol | None, tuple[Symbol, ...], int]  # a rule's head and body, and how much of that is matched
-_JUDGING = 3_000_000  # steps spent on strings that all prove legal, before a search for an illegal one ends
+_JUDGING = 500_000  # steps spent on strings that all prove legal, before a search for an illegal one ends
 
 
 class Grammar:
@@ -43,6 +43,10 @@ class Grammar:
         if self._start not in self._rules:
             raise InputError("the grammar makes only the empty string. Give it some tokens.")
         self._shortest = self._shortest_strings(self._rules)
+        self._growth = {  # by how much an alternative lengthens the shortest string that a derivation can still give
+            head: [sum(map(self._shortest.__getitem__, body)) - self._shortest[head] for body, _ in options]
+            for head, options in self._rules.items()
+        }
         self._openings: dict[Symbol, dict[str | None, list[tuple[Symbol, ...]]]] = {}  # bodies by their first token
         for head, options in self._rules.items():
             for body, _ in options:
@@ -62,16 +66,14 @@ class Grammar:
                             shortest[head], changed = length, True
         return shortest
 
-    def _growth(self, head: Symbol, body: tuple[Symbol, ...]) -> int:
-        """By how much an alternative lengthens the shortest string that a derivation can still give."""
-        return sum(self._shortest[symbol] for symbol in body) - self._shortest[head]
-
     def strings(self, length: Sequence[int] | None) -> dict[Item, float]:
         """Every string within the lengths and the depth, the shortest first, with its probability."""
         if length is None and self._depth == math.inf and self._recursive():
             raise InputError("the grammar has endlessly many strings. Set length = [least, most] or 'sample'.")
         least, most = length or (1, limits.PATTERN_LENGTH)
-        found = Derivations(self._rules, self._shortest, self._depth, most).strings(self._start)
+        found = Derivations(self._rules, self._growth, self._depth, most).strings(
+            self._start, self._shortest[self._start]
+        )
         return {item: found[item] for item in sorted(found, key=len) if len(item) >= least}
 
     def draw(self, random: np.random.Generator, length: Sequence[int] | None) -> tuple[Item | None, int]:
@@ -91,10 +93,10 @@ class Grammar:
                 if above[symbol] > self._depth:
                     return None, steps
             luck = random.random()
-            for body, chance in self._rules[symbol]:  # noqa: B007
+            for (body, chance), growth in zip(self._rules[symbol], self._growth[symbol]):  # noqa: B007
                 if (luck := luck - chance) < 0:
                     break
-            if (size := size + self._growth(symbol, body)) > most:
+            if (size := size + growth) > most:
                 return None, steps
             todo += [(each, above) for each in reversed(body)]
         return (tuple(tokens) if len(tokens) >= least else None), steps

@@ -23,7 +23,7 @@ Streams = Callable[[str, bool], np.random.Generator]
 _SMALLER = "Use smaller classes, or draw some items with 'sample'."
 _MISSES = 20_000  # draws in a row that give nothing new
 _BY_CHANCE = 2_000  # misses after which a pattern's distinct tokens are no longer left to chance
-_WASTE, _WASTE_A_STEP = 400_000, 100  # a grammar's steps in draws that miss: so many, and more for each step kept
+_WASTE, _WASTE_A_STEP = 200_000, 200  # a grammar's steps in draws that miss: so many, and more for each step kept
 _LONG, _LONG_ALONE = 500, 32  # a typed item of more tokens is taken for a stream; the second, if its set has no other
 
 
