@@ -58,13 +58,13 @@ def readable_contrasts(contrasts: pl.DataFrame) -> pl.DataFrame:
     shown = contrasts.select(
         *contrasts.columns[: contrasts.columns.index("phase") + (contrasts["phase"].n_unique() > 1)],
         "measure",
+        "result",
         "first",
         "second",
         pl.Series("difference", intervals),
         pl.col("effect_size").alias("d"),
         pl.col("p_subjects_corrected").alias("p over subjects"),
         pl.col("p_corrected").alias("p"),
-        "result",
         *_trials_heard(contrasts),
         *(name for name in ("diverged", "censored", "note") if name in contrasts.columns),
     )

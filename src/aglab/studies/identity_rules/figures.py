@@ -67,5 +67,6 @@ def figure_people(scorecard: Outcome) -> Figure | None:
         axes.bar_label(axes.barh(table["learner"], table[column], color=color), padding=3, fontsize=9)
         most = table[f"of_{column}"][0]
         axes.set(xlim=(0, most), xlabel=f"Findings matched, of {most}", title=title)
+        axes.locator_params(axis="x", integer=True)
     both[0].invert_yaxis()
     return figure
