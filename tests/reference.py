@@ -1,11 +1,13 @@
 """The learners' equations in plain float64, with gradients by automatic differentiation."""
 
 import jax
+import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 
 from aglab.experiment.simulation import Simulation
 
+enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64  # older releases have it there
 FUNCTIONS = {"tanh": jnp.tanh, "logistic": jax.nn.sigmoid, "linear": lambda z: z}
 
 

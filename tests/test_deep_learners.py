@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 from deep_reference import NETWORKS, Descent
-from reference import Case, loss
+from reference import Case, enable_x64, loss
 
 import aglab
 
@@ -48,7 +48,7 @@ def test_learning_and_scoring(kind, settings, encoding):
     case = Deep(kind | settings | {"units": 6}, {"epochs": 4}, encoding=encoding)
     w, trials, descent = case.weights(1), list(case.trials(1)), Descent(case.learner)
     before = case.weights(1)
-    with jax.enable_x64(True):
+    with enable_x64(True):
         gradient = jax.jit(jax.grad(lambda w, x, targets: case.losses(w, x, targets).sum()))
         for first in range(0, len(trials), case.learner.batch):
             slopes = [gradient(w, x, targets) for x, targets, _ in trials[first : first + case.learner.batch]]
@@ -65,7 +65,7 @@ def test_learning_and_scoring(kind, settings, encoding):
 def test_a_carried_state_holds_all_that_was_heard(kind):
     case = Deep(kind | {"units": 6}, {"learning_rate": 0.0}, {"independent": True}, reset=False)
     heard = [np.vstack(part) for part in list(zip(*case.trials(1)))[:2]]
-    with jax.enable_x64(True):
+    with enable_x64(True):
         expected = []
         for x, targets, _ in case.tested(1, "asked"):
             losses = case.losses(case.weights(1), np.vstack([heard[0], x]), np.vstack([heard[1], targets]))
