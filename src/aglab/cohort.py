@@ -98,10 +98,10 @@ class Cohort:
             items.tokens.size * getattr(own.learner, "units", 1), 10**9, "numbers in the states", "Ask for one subject."
         )
         weights = {name: array[chosen] for name, array in simulation.state.weights.items()}
-        real, lengths = np.arange(items.tokens.shape[1]) < items.starts[:, -1:], np.diff(items.starts)
+        real, lengths = items.real, np.diff(items.starts)
         states = own.learner.states(weights, own.task, own.materials.coded(items), not own.task.reset)[real]
         owner, place = np.nonzero(real)
-        item = np.arange(lengths.size).repeat(lengths.ravel())
+        item = items.numbers[real]
         texts = pl.Series(spelled(items, tokens).tolist())
         return pl.DataFrame({
             "subject": np.array(own.subjects)[owner],

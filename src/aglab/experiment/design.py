@@ -108,7 +108,7 @@ class Design:
 
     def check_streams(self, phases: Iterable[Phase]) -> None:
         """Raise an InputError if a stream in these phases would ignore the weights of its words."""
-        used = [name for phase in phases for name in [*names(phase.train), *phase.scored_sets]]
+        used = [name for phase in phases for name in phase.used_sets]
         for name in self.stimuli.behind(used):
             words = self.procedure.stimuli[name].stream
             if isinstance(words, str) and self.sets(1)[words].has_stated_weights:
@@ -138,7 +138,7 @@ class Design:
 
     def check_lengths(self, phase: Phase, subject: int) -> None:
         procedure = self.procedure
-        for name in [*names(phase.train), *phase.scored_sets]:
+        for name in phase.used_sets:
             shortest = min(self.sets(subject)[name].items, key=len)
             if len(shortest) + procedure.start_marker + procedure.end_marker < 2 or not shortest:
                 raise InputError(

@@ -29,7 +29,7 @@ def check_subjects(design: Design, subjects: int) -> None:
 
 def _check_subject(design: Design, subject: int, phase: Phase) -> None:
     sets = design.sets(subject)
-    for name in [*names(phase.train), *phase.scored_sets]:
+    for name in phase.used_sets:
         size, usual = len(sets[name].items), len(design.sets(1)[name].items)
         if size != usual:
             raise InputError(

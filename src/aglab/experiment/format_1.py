@@ -8,12 +8,13 @@ import unicodedata
 from itertools import groupby
 from typing import Any
 
+DEFAULTS: dict[str, Any] = {"start_marker": False, "vocabulary": "named", "punctuation": "keep"}
 _VOWELS = frozenset("aeiouæøœɐɑɒɔəɘɛɜɞɤɨɪɯɵɶʉʊʌʏ")
 _SOUND_FILE = re.compile(r"\.(wav|mp3|ogg|flac|aiff?|m4a)$", re.IGNORECASE)
 
 
 def migrated(table: dict[str, Any]) -> dict[str, Any]:
-    table = {"start_marker": False, "vocabulary": "named", "punctuation": "keep", **table}
+    table = DEFAULTS | table
     if table.get("encoding", {}).get("kind") in ("plunkett-marchman", "ipa", "table"):
         table["encoding"] = table["encoding"] | {"start_unit": False}
     table["stimuli"] = {name: _set(dict(each)) for name, each in table["stimuli"].items()}

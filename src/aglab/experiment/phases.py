@@ -89,6 +89,11 @@ class Phase(Settings):
     """In a test: also record every scored position, in the positions table."""
 
     @property
+    def used_sets(self) -> list[str]:
+        """The sets that the phase trains on or scores."""
+        return [*names(self.train), *self.scored_sets]
+
+    @property
     def scored_sets(self) -> list[str]:
         return list(dict.fromkeys(names(self.test or self.monitor)))
 

@@ -62,7 +62,7 @@ class Procedure(Settings):
                     raise InputError("this name is taken. Give each phase its own.")
                 if phase.start_from not in (None, *earlier):
                     raise unknown("earlier phase", phase.start_from, earlier)
-                for name in [*names(phase.train), *phase.scored_sets, *names(phase.until.set if phase.until else None)]:
+                for name in [*phase.used_sets, *names(phase.until.set if phase.until else None)]:
                     if name not in self.stimuli:
                         raise unknown("set", name, self.stimuli)
             earlier.append(phase.name)

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from aglab.encodings.feature_files import read_features
 from aglab.errors import InputError, within
-from aglab.experiment.phases import names
 from aglab.experiment.procedure import Procedure
 from aglab.paths import user_path
 from aglab.stimuli.files import read_items
@@ -86,7 +85,7 @@ def _refuse_unsplit_items(given: Procedure, resolved: Procedure) -> None:
     """Typed items that are all one token are most likely words that still have to be split."""
     if "start_marker" in given.model_fields_set:
         return
-    used = {name for phase in given.phases for name in [*names(phase.train), *phase.scored_sets]}
+    used = {name for phase in given.phases for name in phase.used_sets}
     used.update(name for settings in given.stimuli.values() for name in settings.sets or [])
     for name, settings in given.stimuli.items():
         typed = settings.items and isinstance(settings.items[0], str) and "split" not in settings.model_fields_set

@@ -14,6 +14,7 @@ import polars as pl
 
 from aglab.columns import labels_of
 from aglab.errors import InputError, listing
+from aglab.experiment import format_1
 from aglab.experiment.factors import SETTABLE
 from aglab.experiment.overrides import flatten
 from aglab.outputs import ANOTHER_FOLDER, damaged, write_manifest, writing
@@ -26,7 +27,6 @@ NAMES = ("parts", "plans", "report.html", "summary.csv", "contrasts.csv", "figur
 _ENTRIES = {"versions": dict, "name": str, "experiment": dict, "cells": str, "notes": list}
 _ENTRIES |= {"questions": dict, "fixed": dict, "growing": dict}
 _VERSION = "aglab's version"
-_DEFAULTS_OF_FORMAT_1 = [("start_marker", False), ("vocabulary", "named"), ("punctuation", "keep")]
 
 
 def is_recorded(folder: Path, manifest: dict[str, Any]) -> bool:
@@ -96,7 +96,8 @@ def refuse_changes(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
         return
     old, new = manifest["fixed"], _fixed(plan) | {_VERSION: manifest["fixed"].get(_VERSION)}
     if manifest["format"] == 1:
-        new = {key: value for key, value in new.items() if key in old or (key, value) not in _DEFAULTS_OF_FORMAT_1}
+        implied = list(format_1.DEFAULTS.items())
+        new = {key: value for key, value in new.items() if key in old or (key, value) not in implied}
     changes = [
         f"{key} was {old.get(key, 'not set')!s:.40} and is {new.get(key, 'not set')!s:.40}"
         for key in sorted({*old, *new})
