@@ -226,3 +226,17 @@ def test_paths_are_relative_to_the_file_that_names_them(tmp_path):
     (tmp_path / "child.toml").write_text('extends = "base/e.toml"\n[phases.train]\nepochs = 1\n')
     for path in ("base/e.toml", "child.toml"):
         assert aglab.list_stimuli(tmp_path / path).filter(set="good")["item"].to_list() == ["p q r"]
+
+
+def test_a_point_that_may_mark_thousands_is_refused(read):
+    with pytest.raises(aglab.InputError, match=r"line 3: '1\.200' could be a decimal or a thousand"):
+        read("a.csv", "item;n\na b;850\nb a;1.200\n", column="item", weight="n")
+    assert read("a.csv", "item;n\na b;0.850\nb a;1.200\n", column="item", weight="n") == ["a b", "b a"]
+
+
+def test_a_note_in_any_wording_is_not_an_item(read):
+    content = "a b c\nb c a\nab hier neue Liste\nc a b\na c b\n"
+    with pytest.raises(aglab.InputError, match=r"line 3 .* skip = \[3\]"):
+        read("a.txt", content)
+    assert read("a.txt", content, skip=[3]) == ["a b c", "b c a", "c a b", "a c b"]
+    assert len(read("a.txt", content, skip=[])) == 5

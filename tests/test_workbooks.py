@@ -75,3 +75,14 @@ def test_a_formula_counts_by_its_stored_value_and_is_refused_without_one(path):
             new.writestr(name, old.read(name).replace(b' t="str"', b"").replace(b"<v>c d</v>", b"<v />"))
     with pytest.raises(aglab.InputError, match="cell A3 holds a formula"):
         items({"file": bare, "column": "item"})
+
+
+def test_digits_are_read_as_the_sheet_shows_them(path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", [123, 3102, 31021], book.add_format({"num_format": "0000"}))
+        sheet.write_column("B1", [121, 21], book.add_format({"num_format": "0\\-0\\-0"}))
+        sheet.write_column("C1", [12, 21], book.add_format({"num_format": "0.000"}))
+    assert items({"file": path, "column": 1, "split": "letters"}) == ["0 1 2 3", "3 1 0 2", "3 1 0 2 1"]
+    assert items({"file": path, "column": 2, "split": "-"}) == ["1 2 1", "0 2 1"]
+    assert items({"file": path, "column": 3, "split": "letters"}) == ["1 2", "2 1"]

@@ -22,7 +22,7 @@ def read_features(path: Path, sheet: str | None, charset: str, wanted: list[str 
     with within(path):
         header, rows = _header_and_rows([_respaced(row) for row in read_rows(path, sheet, charset)])
         width = max(len(row.cells) for row in rows)
-        columns = [[row.cells[i] if i < len(row.cells) else "" for row in rows] for i in range(width)]
+        columns = [[row.text(i) for row in rows] for i in range(width)]
         header = [""] * (width - len(header)) + header[:width] if header else []  # R leaves out the corner
         worded = [i for i, cells in enumerate(columns) if any(c and not _VALUE.fullmatch(c) for c in cells)]
         own = next((i for i in worded if not any(map(_VALUE.fullmatch, columns[i]))), 0)  # the tokens' column

@@ -1,6 +1,5 @@
 """Picking a set's items out of a user's file."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 from itertools import groupby
@@ -13,12 +12,11 @@ from aglab.stimuli.splitting import Splitter
 from aglab.stimuli.texts import Entry, Text, items_of
 from aglab.stimuli.tokens import SPLIT_HINT
 from aglab.tables import layout
-from aglab.tables.cells import Row, label, number, refuse_converted
+from aglab.tables.cells import Row, label, number, refuse_converted, refuse_thousands, whole
 from aglab.tables.layout import Column, Table
 from aglab.tables.rows import is_table, read_lines, read_rows
 
 _ALL = "*"  # as `column`
-_WHOLE = re.compile(r"\d+\.0")
 _NO_GROUP = ("", "na", "nan", "null", "none")  # how programs write a missing trial number
 _ROW_A_TOKEN = (
     'If each row holds one token, join the rows with group = "column" or join = true; if each column does, list '
@@ -42,7 +40,7 @@ def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[st
         if not items:
             raise InputError(f"column {settings.column!r} holds no items. Name another column.")
         _check_split(settings, items)
-        _check_ends(settings, table, items)
+        _check_odd_one(settings, table, items)
         found: dict[str, Any] = {"items": [item for item, _ in items]}
         if settings.weight is not None:
             found["weights"] = [entry.weight for _, entry in items]
@@ -122,10 +120,10 @@ def _chosen_rows(settings: StimulusSet, table: Table) -> list[Row]:
 def _filled_down(rows: list[Row], index: int, columns: list[int], fill: bool | None) -> list[Row]:
     """People write a label once, above its rows, and a CSV file saved from merged cells is like that too."""
     if fill is None:
-        used = [row for row in rows if any(row.cells[column : column + 1] not in ([], [""]) for column in columns)]
-        labels = [text for row in used for text in row.cells[index : index + 1] if text]
+        used = [row for row in rows if any(map(row.text, columns))]
+        labels = [row.text(index) for row in used if row.text(index)]
         once_each = len(set(labels)) == len(labels) < len(used)
-        if once_each and "".join(used[0].cells[index : index + 1]):
+        if once_each and used[0].text(index):
             raise InputError(
                 f"column {index + 1} has each label once, with empty cells below it. Set fill_down = true if a label "
                 "holds for those rows too, or fill_down = false if they have none."
@@ -149,6 +147,8 @@ def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list
     if settings.join and runs:
         runs = [[row for run in runs for row in run]]
     weight = None if settings.weight is None else table.index(settings.weight)
+    if weight is not None:
+        refuse_thousands([(run[0].cell(weight), run[0].line) for run in runs])
     return [
         Entry(
             [text for row in run for text in _texts(row, columns, settings)],
@@ -161,10 +161,7 @@ def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list
 def _groups(table: Table, chosen: list[Row], column: int) -> list[list[Row]]:
     """Runs of one value in the whole table, since numbers may start again in each block. Then their chosen rows."""
     lines = {row.line for row in chosen}
-    keyed = [
-        (label(row.cell(column) if row.line in lines else "".join(row.cells[column : column + 1])), row)
-        for row in table.rows
-    ]
+    keyed = [(label(row.cell(column) if row.line in lines else row.text(column)), row) for row in table.rows]
     keyed = [(key, row) for key, row in keyed if row.line in lines or key not in _NO_GROUP]
     runs = [list(run) for key, run in groupby(keyed, lambda each: each[0]) if key not in _NO_GROUP]
     return [[row for _, row in run if row.line in lines] for run in runs]
@@ -183,13 +180,13 @@ def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
             f"line {row.line}: the row ends in {texts[-1]}, as programs write a missing value. Set "
             f'drop = "{texts[-1]}" to leave it out. If it is a token, set drop = [].'
         )
-    if len(columns) > 1 or settings.group is not None or settings.join:  # a column with gaps is saved as decimals
-        texts = [text.removesuffix(".0") if _WHOLE.fullmatch(text) else text for text in texts]
+    if len(columns) > 1 or settings.group is not None or settings.join:
+        texts = [whole(text) for text in texts]
     return [Text(text, row.line) for text in texts]
 
 
-def _check_ends(settings: StimulusSet, table: Table, items: list[tuple[list[str], Entry]]) -> None:
-    """A first or last item that alone shares no token with any other is most likely a header or a total."""
+def _check_odd_one(settings: StimulusSet, table: Table, items: list[tuple[list[str], Entry]]) -> None:
+    """An item that alone shares no token with any other may be a header, a total or a note."""
     in_items = Counter(token for item, _ in items for token in set(item))
     apart = [place for place, (item, _) in enumerate(items) if all(in_items[token] == 1 for token in item)]
     if len(apart) != 1 or len(items) < 3:
@@ -200,6 +197,12 @@ def _check_ends(settings: StimulusSet, table: Table, items: list[tuple[list[str]
         raise layout.like_a_header(line, cells)
     if line == table.rows[-1].line and settings.footer is None and cells[0].istitle() and len(items) > 3:
         raise layout.like_a_summary(line, cells)
+    lengths = Counter(len(item) for item, _ in items)
+    capitals = sum(entry.texts[0].text[0].isupper() for _, entry in items)
+    stands_out = lengths[len(items[apart[0]][0])] == 1 or (capitals == 1 and cells[0][0].isupper())
+    decided = {table.rows[0].line: settings.header, table.rows[-1].line: settings.footer}.get(line)
+    if stands_out and len(items) > 4 and settings.skip is None and decided is None:
+        raise layout.like_notes([(line, cells[0])])
 
 
 def _check_split(settings: StimulusSet, items: list[tuple[list[str], Entry]]) -> None:

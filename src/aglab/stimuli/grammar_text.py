@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from aglab import limits
 from aglab.errors import InputError, at_most, listing, unknown, within
 from aglab.settings import Settings
-from aglab.tables.cells import label, number
+from aglab.tables.cells import label, number, whole
 from aglab.tables.rows import is_table, read_lines, read_rows
 
 Symbol = str | tuple[str]  # a token, or a 1-tuple naming a rule or state
@@ -104,7 +104,7 @@ def _from_table(path: Path, charset: str) -> list[str]:
         columns = list(range(max(len(row.cells) for row in rows)))
     lines = []
     for row in rows:
-        words = [re.sub(r"^(\d+)\.0$", r"\1", row.cell(i)) for i in columns[:3]]
+        words = [whole(row.cell(i)) for i in columns[:3]]
         chances = [f"[{number(cell.strip('[]'), row.line):.18f}]" for cell in map(row.cell, columns[3:]) if cell]
         lines.append(" ".join(words + chances))
     return lines
@@ -227,6 +227,9 @@ def _context_free(written: list[_Written]) -> list[Rule]:
     quoted = {_token(word) for word in words if _is_quoted(word)}
     all_are_quoted = any(token.isalnum() for token in quoted - heads - set(_NOTHING))
     unspaced = all(len(each.words) <= 1 for each in written)
+    gaps = [word for each in written for word in each.words[1::2]]
+    if set(gaps) == {"+"}:  # between all symbols, as in S -> NP + VP
+        raise InputError("'+' may join symbols or be a token. Put only spaces between symbols, or write '+' in quotes.")
     for word in sorted(word for word in words if not _is_quoted(word)):
         if _OTHER_NOTATION.fullmatch(word):
             raise InputError(

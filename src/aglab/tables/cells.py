@@ -29,9 +29,13 @@ class Row(NamedTuple):
     cells: list[str]  # without outer spaces, up to the last one that is filled
     width: int  # with the empty ones at the end
 
+    def text(self, index: int) -> str:
+        """Whatever a cell holds, for looking at the table's layout."""
+        return self.cells[index] if index < len(self.cells) else ""
+
     def cell(self, index: int) -> str:
         """A cell's text, unless the workbook has lost it."""
-        text = self.cells[index] if index < len(self.cells) else ""
+        text = self.text(index)
         if isinstance(text, Lost):
             raise InputError(text.fault)
         if text[:1] in "#E" and _ERROR.fullmatch(text):
@@ -59,12 +63,27 @@ def refuse_converted(text: str, line: int) -> None:
         )
 
 
+def whole(text: str) -> str:
+    """Programs save a column of whole numbers with gaps as decimals: 3.0 is 3."""
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
 def label(text: object) -> str:
     """A header or a label as it is compared: without regard to case, spacing or invisible marks, and 1.0 as 1."""
     visible = str(text)
     if not visible.isascii():
         visible = "".join(char for char in unicodedata.normalize("NFC", visible) if unicodedata.category(char) != "Cf")
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(visible.casefold().split()))
+
+
+def refuse_thousands(cells: list[tuple[str, int]]) -> None:
+    """For a column's texts and lines. Beside 850, and with no other decimals, 1.200 may be twelve hundred."""
+    pointed = [(text, line) for text, line in cells if "." in text]
+    if 0 < len(pointed) < len(cells) and all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) for text, _ in pointed):
+        text, line = pointed[0]
+        raise InputError(
+            f"line {line}: '{text}' could be a decimal or a thousand. Write {text.replace('.', '')} or {text}0."
+        )
 
 
 def number(cell: str, line: int) -> float:

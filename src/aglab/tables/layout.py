@@ -117,10 +117,15 @@ def refuse_notes(texts: list[tuple[int, str]]) -> None:
         return
     words = {word for _, text in texts if not _SECTION.match(text) for word in text.split()}
     if strays := [(line, text) for line, text in notes if text.split()[0] not in words]:
-        raise InputError(
-            f"line {strays[0][0]} ({strays[0][1][:40]}) looks like a heading, a note or a missing value. Set skip = "
-            f"{[line for line, _ in strays[:50]]} to leave out such lines, or skip = [] to read them as items."
-        )
+        raise like_notes(strays)
+
+
+def like_notes(texts: list[tuple[int, str]]) -> InputError:
+    line, text = texts[0]
+    return InputError(
+        f"line {line} ({text[:40]}) looks like a heading, a note or a missing value. Set skip = "
+        f"{[line for line, _ in texts[:50]]} to leave out such lines, or skip = [] to read them as items."
+    )
 
 
 def _heads(first: Row, rest: list[Row]) -> bool:
@@ -135,7 +140,7 @@ def _heads(first: Row, rest: list[Row]) -> bool:
     if is_apart and _DEFAULT_NAMES.fullmatch(" ".join(first.cells)):
         return True
     for index, cell in enumerate(first.cells):
-        if not cell.isdecimal() and all("".join(row.cells[index : index + 1]).isdecimal() for row in rest):
+        if not cell.isdecimal() and all(row.text(index).isdecimal() for row in rest):
             return True
     if len(first.cells) == 1 < min(len(row.cells) for row in rest):
         return True

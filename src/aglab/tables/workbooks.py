@@ -2,21 +2,17 @@
 
 import datetime
 import io
-import re
-import zipfile
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from aglab.errors import InputError, listing, unknown
-from aglab.tables.cells import AS_TEXT, label, lost
+from aglab.tables import xlsx
+from aglab.tables.cells import AS_TEXT, Lost, label, lost
 from aglab.tables.text import read_bytes
 
 _EXACT = 1e15  # a spreadsheet keeps 15 digits of a number
-_FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"([^>]*)>\s*<f[^>]*?(?:/>|>[^<]*</f>)\s*(?:<v\s*/>|<v>(0?)</v>)?\s*</c>')
-_RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
 def sheet_cells(path: Path, sheet: str | None, header: str) -> list[list[str]]:
@@ -59,7 +55,12 @@ def _cells(sheet: CalamineSheet, contents: bytes) -> list[list[str]]:
         cells[row] += [""] * (column + 1 - len(cells[row]))
         cells[row][column] = text
 
-    for address in _uncomputed(contents, sheet.name):
+    xml = xlsx.sheet_xml(contents, sheet.name)
+    for address, code in xlsx.digit_places(xml).items():
+        row, column = _place(address)
+        if row < len(values) and column < len(values[row]) and isinstance(values[row][column], int | float):
+            put(row, column, _as_shown(cells[row][column], code))
+    for address in xlsx.uncomputed(xml):
         fault = f"cell {address} holds a formula that was never computed. Open the workbook, and save it again."
         put(*_place(address), lost("=", fault))
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():  # a merged label holds for all its rows
@@ -82,6 +83,16 @@ def _text(value: Any, row: int, column: int) -> str:
     return str(int(value)) if value == int(value) else str(value)
 
 
+def _as_shown(stored: str, code: str) -> str:
+    """A whole number in a format's places for digits. The first place takes any that are left over."""
+    if isinstance(stored, Lost) or not stored.isdecimal():
+        return stored
+    places = code.count("0")
+    digits = stored.zfill(places)
+    first = len(digits) - places + 1
+    return code.replace("0", "{}").format(digits[:first], *digits[first:])
+
+
 def _address(row: int, column: int) -> str:
     letters = ""
     while column >= 0:
@@ -95,28 +106,3 @@ def _place(address: str) -> tuple[int, int]:
     for letter in letters:
         column = 26 * column + ord(letter) - ord("A") + 1
     return int(address[len(letters) :]) - 1, column - 1
-
-
-def _uncomputed(contents: bytes, sheet: str) -> list[str]:
-    """The formulas that a script wrote into an XLSX file, with no value or a placeholder of 0. Calamine hides them."""
-    if not zipfile.is_zipfile(io.BytesIO(contents)):
-        return []
-    with zipfile.ZipFile(io.BytesIO(contents)) as file:
-        if "xl/workbook.xml" not in file.namelist():
-            return []
-        book = file.read("xl/workbook.xml")
-        relations = {
-            each.get("name"): each.get(_RELATION) for each in ElementTree.fromstring(book).findall(".//{*}sheet")
-        }
-        links = ElementTree.fromstring(file.read("xl/_rels/workbook.xml.rels"))
-        target = {each.get("Id"): each.get("Target", "") for each in links}.get(relations.get(sheet), "")
-        member = target[1:] if target.startswith("/") else f"xl/{target}"
-        text = file.read(member) if member in file.namelist() else b""
-    if b"<f" not in text:
-        return []
-    never_opened = b'fullCalcOnLoad="1"' in book
-    return [
-        address.decode()
-        for address, attributes, zero in _FORMULA.findall(text)
-        if (never_opened if zero else b't="str"' not in attributes)  # a computed text may be empty
-    ]
