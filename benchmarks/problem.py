@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import aglab
-from aglab.experiment.simulation import Simulation
+from aglab.simulation.simulation import Simulation
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from aglab import InputError
-from aglab.learners.srn import SRN
+from aglab.learners.networks.srn import SRN
 
 
 class Fragile(SRN):

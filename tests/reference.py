@@ -5,7 +5,7 @@ import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 
-from aglab.experiment.simulation import Simulation
+from aglab.simulation.simulation import Simulation
 
 enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64  # older releases have it there
 FUNCTIONS = {"tanh": jnp.tanh, "logistic": jax.nn.sigmoid, "linear": lambda z: z}

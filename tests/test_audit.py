@@ -3,7 +3,8 @@ import pytest
 from helpers import small
 
 import aglab
-from aglab.templates import catalogue, examples
+from aglab.catalogue import catalogue
+from aglab.templates import examples
 
 
 def test_voicing_confounds_marcus_experiment_1_and_not_2(tmp_path):

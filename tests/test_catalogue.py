@@ -9,7 +9,8 @@ import pytest
 
 import aglab
 from aglab.analysis.findings import judge
-from aglab.templates import catalogue, examples
+from aglab.catalogue import catalogue
+from aglab.templates import examples
 
 STUDIES = {name: aglab.Experiment.from_file(path) for name, path in catalogue().items()}
 FINDINGS = {

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from aglab.study import find_study
-from aglab.templates import STUDIES
+from aglab.studies import STUDIES
+from aglab.studies.study import find_study
 
 CLAIMS = {each.id: each for name in STUDIES for each in find_study(name).all_claims()}
 MEASURES = ("error", "correct", "activation", "share", "class_activation")

@@ -73,7 +73,7 @@ def test_ipa_in_an_ascii_locale(tmp_path):
 
 
 def test_users_text_stays_text(tmp_path, capsys):
-    from aglab.terminal import show
+    from aglab.common.terminal import show
 
     names = ["<b>", "$x$", "=1+1", "_[bold]$\\frac$"]
     stimuli = {name: {"items": [" ".join([name, *names])]} for name in names}

@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, SMALL, cli, command, small, with_learner
 
 import aglab
-from aglab.outputs import claim
+from aglab.common.writing import lock_folder
 
 LONG = SMALL.replace("epochs = 30", "epochs = 40000") + "[sweep]\nseed = " + str(list(range(60)))
 
@@ -96,7 +96,7 @@ def test_other_peoples_files_are_left_alone(tmp_path):
 
 def test_a_second_run_on_a_folder_is_refused(tmp_path):
     (tmp_path / "e.toml").write_text(SMALL)
-    with claim(tmp_path / "out", "run", ()):
+    with lock_folder(tmp_path / "out", "run", ()):
         second = cli("run", tmp_path / "e.toml", "--out", tmp_path / "out")
     assert (second.returncode, "another aglab is writing" in second.stderr) == (2, True)
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, small
 
 import aglab
-from aglab.outputs import FORMAT
+from aglab.common.writing import FORMAT
 
 SAMPLES = ROOT / "tests" / "samples"
 COHORTS = sorted(SAMPLES.glob("format-*/cohorts/*.aglab"))
@@ -78,7 +78,7 @@ def test_a_newer_format_is_refused(old, monkeypatch):
     manifest = old / "results" / "aglab.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": FORMAT + 1}))
     with monkeypatch.context() as patch:
-        patch.setattr("aglab.experiment.archive.FORMAT", FORMAT + 1)
+        patch.setattr("aglab.simulation.archive.FORMAT", FORMAT + 1)
         aglab.train(small()).save(old / "c.aglab")
     for attempt in (
         lambda: aglab.load(old / "results"),

@@ -15,7 +15,7 @@ from aglab.stimuli.files import read_items
 from aglab.stimuli.grammar_text import GrammarSettings
 from aglab.stimuli.grammars import Grammar
 from aglab.stimuli.patterns import Pattern
-from aglab.stimuli.settings import StimulusSet
+from aglab.stimuli.sources import StimulusSet
 from aglab.stimuli.splitting import Splitter
 from aglab.sweeps.plan import Plan
 

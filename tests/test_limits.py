@@ -5,7 +5,7 @@ import pytest
 from helpers import items, small, with_learner
 
 import aglab
-from aglab.learners import reservoir, spectrum
+from aglab.learners.reservoirs import reservoir, spectrum
 
 CLASS = {"X": [f"x{n}" for n in range(20)]}
 

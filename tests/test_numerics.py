@@ -12,7 +12,7 @@ from reference import Case, enable_x64, loss
 from scipy import stats
 
 import aglab
-from aglab.learners.spectrum import rescaled, spectral_radius
+from aglab.learners.reservoirs.spectrum import rescaled, spectral_radius
 
 RAGGED = {
     "encoding": "localist",

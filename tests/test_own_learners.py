@@ -5,7 +5,7 @@ import pytest
 from helpers import ROOT, SMALL, cli, small, with_learner
 
 import aglab
-from aglab.learners.srn import SRN
+from aglab.learners.networks.srn import SRN
 
 
 @pytest.mark.parametrize(("module", "name"), [("delta_rule", "DeltaRule"), ("torch_learner", "TorchRNN")])
@@ -52,7 +52,7 @@ def test_a_learner_may_read_its_lesson_ahead():
     assert curves.equals(aglab.run(experiment).curves)
 
 
-MINE = "from aglab.learners.srn import SRN\n{}\n\nclass Mine(SRN):\n    units: int = UNITS\n"
+MINE = "from aglab.learners.networks.srn import SRN\n{}\n\nclass Mine(SRN):\n    units: int = UNITS\n"
 
 
 @pytest.mark.parametrize("helper", [False, True])

@@ -25,7 +25,7 @@ def locked(monkeypatch, refusals):
         return replace(self, target)
 
     monkeypatch.setattr(Path, "replace", reluctant)
-    monkeypatch.setattr("aglab.outputs._PAUSES", [0] * 5)
+    monkeypatch.setattr("aglab.common.writing._PAUSES", [0] * 5)
 
 
 def test_a_rename_that_is_delayed_aborts_nothing(tmp_path, monkeypatch):

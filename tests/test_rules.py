@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 import aglab
 from aglab.experiment.phases import Phase
 from aglab.learners import registry
-from aglab.learners.deep import Deep
+from aglab.learners.deep.deep import Deep
 
 NOVELTY = {"phases.train.novelty": {"iterations": 4}}
 CASES = {

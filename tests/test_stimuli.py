@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import aglab
 from aglab.encodings import ipa
-from aglab.experiment.design import design_of
+from aglab.simulation.design import design_of
 from aglab.stimuli.grammar_text import GrammarSettings
 from aglab.stimuli.grammars import Grammar
 

@@ -11,7 +11,7 @@ from helpers import cli, small
 import aglab
 from aglab.encodings.plunkett_marchman import SYLLABLES
 from aglab.learners.registry import KINDS
-from aglab.study import find_study
+from aglab.studies.study import find_study
 from aglab.templates import examples
 
 
@@ -68,10 +68,10 @@ def test_willits2013_quick(tmp_path):
 
 
 def test_robustness_of_a_study(tmp_path, monkeypatch):
-    monkeypatch.setattr("aglab.readings._QUICK", 12)  # the primary reading and each single change
+    monkeypatch.setattr("aglab.commands.robustness._QUICK", 12)  # the primary reading and each single change
     study = find_study("willits2013")
     fewer = {name: {**study.robustness.get(name, {}), "subjects": 6} for name in study.experiments({})}
-    monkeypatch.setattr("aglab.readings.find_study", lambda name: replace(study, robustness=fewer))
+    monkeypatch.setattr("aglab.commands.robustness.find_study", lambda name: replace(study, robustness=fewer))
     table = aglab.robustness("willits2013", tmp_path, quick=True).table
     assert table.select(
         pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()
@@ -123,7 +123,7 @@ def test_the_learners_of_question_4_are_tuned_equally():
     learners = Counter(each["title"].partition(":")[0] for each in find_study("identity-rules").entrants)
     assert set(learners.values()) == {4}
     assert {*KINDS, "lag counter"} <= set(learners)
-    aglab.check_learner({"kind": "aglab.studies.identity_rules.lag_counter:LagCounter"})
+    aglab.check_learner({"kind": "aglab.learners.counting.lag_counter:LagCounter"})
 
 
 def test_pretraining_holds_no_test_syllable_and_none_of_marcuss():

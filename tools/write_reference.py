@@ -4,15 +4,16 @@ import json
 from pathlib import Path
 from typing import Any
 
-from aglab import limits, questions
-from aglab.encodings.settings import Encoding
+from aglab import limits
+from aglab.common.settings import Settings
+from aglab.encodings.kinds import Encoding
+from aglab.experiment import questions
 from aglab.experiment.phases import Criterion, Phase
 from aglab.experiment.procedure import Procedure
 from aglab.learners import registry
-from aglab.settings import Settings
 from aglab.stimuli.grammars import GrammarSettings
 from aglab.stimuli.novelty import Novelty
-from aglab.stimuli.settings import NovelClass, StimulusSet
+from aglab.stimuli.sources import NovelClass, StimulusSet
 
 PATH = Path(__file__).parent.parent / "docs" / "reference.md"
 HEAD = """# Reference: every key

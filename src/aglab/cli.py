@@ -37,7 +37,7 @@ def _changes(assignments: list[str] | None) -> dict[str, Any]:
 
 
 def _print(notices: list[str], *tables: Any, report: Path | None = None) -> None:
-    from aglab.terminal import say, show
+    from aglab.common.terminal import say, show
 
     for table in tables:
         show(table)
@@ -64,7 +64,7 @@ def run(
     set: Set = None,
 ) -> None:
     """Run an experiment, or go on with one."""
-    from aglab.outcome import default_folder
+    from aglab.results.outcome import default_folder
 
     folder = out or default_folder(file.stem)
     results = aglab.run(file, folder, set=_changes(set), workers=workers, scheduler=scheduler, wait=wait, progress=True)
@@ -86,7 +86,7 @@ def export(
 @app.command()
 def report(folder: Folder) -> None:
     """Write a folder's report.html again."""
-    from aglab.outputs import read_manifest
+    from aglab.common.writing import read_manifest
 
     page = aglab.report_on(folder)
     _print(aglab.load(folder).notices() if read_manifest(page.parent)["kind"] == "run" else [], report=page)
@@ -157,7 +157,7 @@ def stimuli(
     set: Set = None,
 ) -> None:
     """Print or export the exact lists."""
-    from aglab.formatting import printable
+    from aglab.common.formatting import printable
 
     table = aglab.list_stimuli(file, out, subject=subject, phase=phase, set=_changes(set))
     text = f"Wrote {out}\n" if out else table.write_csv(separator="\t", quote_style="never")
@@ -174,7 +174,7 @@ def inspect(
     set: Set = None,
 ) -> None:
     """Train a cohort, save it and look inside one network."""
-    from aglab.outcome import default_folder
+    from aglab.results.outcome import default_folder
 
     cohort = aglab.train(file, condition=condition, set=_changes(set))
     _print(
@@ -210,7 +210,7 @@ def main() -> None:
     try:
         app()
     except (aglab.InputError, aglab.RunError) as error:
-        from aglab.formatting import printable
+        from aglab.common.formatting import printable
 
         typer.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2 if isinstance(error, aglab.InputError) else 1)

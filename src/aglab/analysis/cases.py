@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from aglab.columns import labels_of
-from aglab.questions import Contrast
+from aglab.common.columns import labels_of
+from aglab.experiment.questions import Contrast
 
 _UNEQUAL = 1.2  # amounts of material that differ by this factor are pointed out
 

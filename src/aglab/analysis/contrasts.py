@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
-from aglab.analysis import cases, effects, measures
+from aglab.analysis import cases, effects, scores
 from aglab.analysis.effects import CASE, SUBJECT
 from aglab.analysis.items import item_variances, over_items
 from aglab.analysis.statistics import ROUNDING, compare
 from aglab.analysis.verdicts import judged
-from aglab.columns import CONTRAST_COLUMNS, labels_of
-from aglab.questions import Contrast, Questions
+from aglab.common.columns import CONTRAST_COLUMNS, labels_of
+from aglab.experiment.questions import Contrast, Questions
 
 Read = Callable[[str, pl.Series], Iterable[pl.DataFrame]]
 """A table by its name, for some cells by their places, in pieces whose only label is that place, `row`.
@@ -94,7 +94,7 @@ def _item_scores(contrast: Contrast, read: Read, places: pl.Series) -> pl.DataFr
         for piece in read(table, places) if len(places) else ():
             rows = piece.filter(pl.col("set").is_in(wanted) if wanted else True, phase=contrast.phase)
             if table == "curves":
-                rows = measures.last_checkpoint(rows).with_columns(trial=1, item=pl.col("set"))
+                rows = scores.last_checkpoint(rows).with_columns(trial=1, item=pl.col("set"))
             else:  # each subject may have a foil of its own, but the foils of one item are much alike
                 rows = rows.with_columns(item=pl.coalesce(".origin", "item"))
             rows = rows.with_columns(pl.col("item").hash(), value=value, censored=False)
@@ -166,7 +166,7 @@ def _facts(contrast: Contrast, in_cells: pl.DataFrame, rows: pl.DataFrame) -> pl
     cells = in_cells.group_by(*CASE, "row").agg(
         pl.col("diverged", "censored").sum(),
         copies=pl.all_horizontal((errors.max() - errors.min() <= ROUNDING * errors.max()).fill_null(True)),
-        gap=measures.discrimination_index(pl.col("error_a").mean(), pl.col("error_b").mean()),
+        gap=scores.discrimination_index(pl.col("error_a").mean(), pl.col("error_b").mean()),
     )
     chosen = contrast.measure == "choice" and not contrast.conditions
     facts = cells.group_by(CASE).agg(

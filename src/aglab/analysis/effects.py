@@ -6,8 +6,8 @@ of the item and whether it is of the `second` set. CASE tells comparisons apart,
 
 import polars as pl
 
-from aglab.analysis import measures
-from aglab.questions import Contrast
+from aglab.analysis import scores
+from aglab.experiment.questions import Contrast
 
 CASE = ["case", "set"]
 SUBJECT = [*CASE, "side", "row", "subject"]
@@ -32,7 +32,7 @@ def by_subject(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
         wins = _wins(contrast, rows).group_by(SUBJECT).agg(a=pl.col("value").mean())
         return table.drop("a").join(wins, SUBJECT, how="left").with_columns(b=0.5, size=1.0)
     if contrast.measure == "discrimination":
-        return table.with_columns(a=measures.discrimination_index(a, b), b=0.0, size=1.0)
+        return table.with_columns(a=scores.discrimination_index(a, b), b=0.0, size=1.0)
     return table.with_columns(size=a.abs() + b.abs() if contrast.sets else 2 * a.abs())
 
 
@@ -84,8 +84,8 @@ def _gaps(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
 def _wins(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
     """For each pair, or for each item against the whole other set: how often the first set wins."""
     if contrast.paired:
-        return _in_pairs(rows).with_columns(value=measures.wins(pl.col("error"), pl.col("error_other")))
-    return rows.with_columns(value=measures.wins_against_all(_SECOND, SUBJECT))
+        return _in_pairs(rows).with_columns(value=scores.wins(pl.col("error"), pl.col("error_other")))
+    return rows.with_columns(value=scores.wins_against_all(_SECOND, SUBJECT))
 
 
 def _of_pairs(pairs: pl.DataFrame) -> pl.DataFrame:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from aglab.analysis.measures import discrimination
+from aglab.analysis.scores import discrimination
 from aglab.analysis.statistics import compare
-from aglab.questions import FLOOR, Effect, Finding
+from aglab.experiment.questions import FLOOR, Effect, Finding
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from aglab.analysis.statistics import corrected
-from aglab.questions import Questions
+from aglab.experiment.questions import Questions
 
 FEW_ITEMS = 6  # with fewer, even a sign test of a perfect result is not significant at .05
 THESE_ITEMS = " for these items"

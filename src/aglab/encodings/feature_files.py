@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from aglab.errors import InputError, unknown, within
-from aglab.tables.cells import Row, label, number
-from aglab.tables.rows import read_rows
+from aglab.spreadsheets.cells import Row, label, number
+from aglab.spreadsheets.rows import read_rows
 
 _SIGNS = {"+": "1", "-": "-1", "−": "-1", "–": "-1", "true": "1", "false": "0"}
 _VALUE = re.compile(r"[-+−–]|[-+−]?[\d.,]+(e[-+]?\d+)?|true|false", re.IGNORECASE)

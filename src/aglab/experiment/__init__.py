@@ -1,1 +1,1 @@
-"""The validated description of an experiment, and taking one cohort through its phases."""
+"""What a user describes: procedures, the factors that vary them, and the questions asked of the results."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aglab.columns import check_factor_name
+from aglab.common.columns import check_factor_name
 from aglab.errors import InputError, unknown, within
 from aglab.experiment.overrides import flatten, nest
 from aglab.experiment.procedure import Procedure

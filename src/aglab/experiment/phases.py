@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictInt, model_validator
 
 from aglab import limits
+from aglab.common.settings import Count, Measure, NonNegative, Positive, Settings
 from aglab.errors import InputError, at_most
-from aglab.settings import Count, Measure, NonNegative, Positive, Settings
 from aglab.stimuli.novelty import Novelty
 
 Positions = Literal["all", "last"] | Annotated[list[StrictInt], Field(min_length=1)]

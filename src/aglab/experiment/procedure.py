@@ -9,14 +9,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from aglab.encodings.settings import Encoding
+from aglab.common.settings import Settings
+from aglab.encodings.kinds import Encoding
 from aglab.errors import InputError, RunError, unknown, within
 from aglab.experiment.phases import Phase, names
 from aglab.learners import registry
 from aglab.learners.base import Learner
-from aglab.settings import Settings
 from aglab.stimuli.grammar_text import GrammarSettings
-from aglab.stimuli.settings import NovelClass, StimulusSet
+from aglab.stimuli.sources import NovelClass, StimulusSet
 
 UNTRAINED = "untrained"
 

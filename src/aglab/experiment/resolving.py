@@ -6,13 +6,13 @@ What is sent to a worker or stored is resolved. It needs no file, and no later c
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from aglab.common.paths import user_path
 from aglab.encodings.feature_files import read_features
 from aglab.errors import InputError, within
 from aglab.experiment.procedure import Procedure
-from aglab.paths import user_path
 from aglab.stimuli.files import read_items
 from aglab.stimuli.grammar_text import GrammarSettings, read_grammar_file, refuse_unreachable
-from aglab.stimuli.settings import FILE_KEYS, TEXT_KEYS, StimulusSet
+from aglab.stimuli.sources import FILE_KEYS, TEXT_KEYS, StimulusSet
 from aglab.stimuli.splitting import Splitter
 from aglab.stimuli.texts import Entry, Text, items_of
 from aglab.stimuli.tokens import SPLIT_HINT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aglab.kernels.compiling import Floats1, Floats2, Ints1, Ints2, inline, kernel
+from aglab.kernels.simd.compiling import Floats1, Floats2, Ints1, Ints2, inline, kernel
 
 
 @inline

@@ -1,11 +1,11 @@
 """Running recurrent networks without learning. SRNs and reservoirs share these kernels."""
 
-from aglab.kernels.algebra import combine, copy_row
-from aglab.kernels.compiling import Floats2, Floats3, Ints1, Ints2, Table, kernel
-from aglab.kernels.memory import LANES
-from aglab.kernels.products import add_product
+from aglab.kernels.simd.algebra import combine, copy_row
+from aglab.kernels.simd.compiling import Floats2, Floats3, Ints1, Ints2, Table, kernel
+from aglab.kernels.simd.memory import LANES
+from aglab.kernels.simd.products import add_product
+from aglab.kernels.simd.vectors import at, fma, load, store
 from aglab.kernels.units import activate, add_input, respond
-from aglab.kernels.vectors import at, fma, load, store
 
 
 @kernel

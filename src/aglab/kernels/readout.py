@@ -5,12 +5,24 @@ holds the M distinct states. The dual form trains A through the Gram matrix XX',
 instead of 2N. It is the same algorithm. The primal form serves long lists and dropout.
 """
 
-from aglab.kernels.algebra import add_outer, add_scaled, clear_row, combine, combine_two, dots
-from aglab.kernels.compiling import Flags1, Flags2, Floats2, Floats3, Ints1, Ints2, Ints3, Longs1, Table, inline, kernel
-from aglab.kernels.memory import LANES
-from aglab.kernels.products import add_product
+from aglab.kernels.simd.algebra import add_outer, add_scaled, clear_row, combine, combine_two, dots
+from aglab.kernels.simd.compiling import (
+    Flags1,
+    Flags2,
+    Floats2,
+    Floats3,
+    Ints1,
+    Ints2,
+    Ints3,
+    Longs1,
+    Table,
+    inline,
+    kernel,
+)
+from aglab.kernels.simd.memory import LANES
+from aglab.kernels.simd.products import add_product
+from aglab.kernels.simd.vectors import ahead, at
 from aglab.kernels.units import TANH, descent, dropout_mask, multiply
-from aglab.kernels.vectors import ahead, at
 
 STATE, TARGET, PARTNER = range(3)  # the columns of an update
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from aglab.kernels.algebra import combine
-from aglab.kernels.compiling import Floats2, Floats3, Ints1, Ints2, Ints3, Table, kernel
-from aglab.kernels.memory import LANES
-from aglab.kernels.vectors import at, largest, load, store
+from aglab.kernels.simd.algebra import combine
+from aglab.kernels.simd.compiling import Floats2, Floats3, Ints1, Ints2, Ints3, Table, kernel
+from aglab.kernels.simd.memory import LANES
+from aglab.kernels.simd.vectors import at, largest, load, store
 
 MEASURES = ("error", "correct", "activation", "share", "class_activation")
 TIE = -1

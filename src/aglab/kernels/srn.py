@@ -10,12 +10,12 @@ The algorithm is the same.
 
 import numpy as np
 
-from aglab.kernels.algebra import add_backwards, add_outer, add_scaled, clear_row, combine, copy_row, dots
-from aglab.kernels.compiling import Flags2, Floats2, Floats3, Ints1, Ints2, Longs1, Table, inline, kernel
-from aglab.kernels.memory import LANES
-from aglab.kernels.products import add_product
+from aglab.kernels.simd.algebra import add_backwards, add_outer, add_scaled, clear_row, combine, copy_row, dots
+from aglab.kernels.simd.compiling import Flags2, Floats2, Floats3, Ints1, Ints2, Longs1, Table, inline, kernel
+from aglab.kernels.simd.memory import LANES
+from aglab.kernels.simd.products import add_product
+from aglab.kernels.simd.vectors import Pointer, ahead, at, load, store
 from aglab.kernels.units import activate, add_input, descent, dropout_mask, learn_input, multiply, times_slope
-from aglab.kernels.vectors import Pointer, ahead, at, load, store
 
 HELD = 8
 INPUT, RECURRENT, OUTPUT = 1, 2, 4  # bits of `plastic`

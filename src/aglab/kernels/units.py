@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from aglab.kernels.algebra import add_outer, add_scaled, combine
-from aglab.kernels.compiling import Ints2, inline, routine
-from aglab.kernels.memory import LANES
-from aglab.kernels.vectors import (
+from aglab.kernels.simd.algebra import add_outer, add_scaled, combine
+from aglab.kernels.simd.compiling import Ints2, inline, routine
+from aglab.kernels.simd.memory import LANES
+from aglab.kernels.simd.vectors import (
     Pointer,
     Vector,
     ahead,

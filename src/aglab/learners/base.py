@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from aglab import limits
+from aglab.common.settings import Settings
 from aglab.errors import InputError
 from aglab.learners.lessons import Items, Lesson, Load, Random, Task, Weights
-from aglab.settings import Settings
 
 Units = Annotated[int, Field(ge=1, le=limits.UNITS, strict=True)]
 Output = Literal["softmax", "tanh", "logistic", "linear"]

@@ -16,14 +16,14 @@ from aglab.learners.base import Learner
 from aglab.learners.fingerprints import fingerprint
 
 KINDS = {
-    "srn": "aglab.learners.srn:SRN",
-    "esn": "aglab.learners.esn:ESN",
-    "delay-line": "aglab.learners.delay_line:DelayLine",
-    "lstm": "aglab.learners.lstm:LSTM",
-    "gru": "aglab.learners.gru:GRU",
-    "transformer": "aglab.learners.transformer:Transformer",
-    "ngram": "aglab.learners.ngram:NGram",
-    "parser": "aglab.learners.parser:Parser",
+    "srn": "aglab.learners.networks.srn:SRN",
+    "esn": "aglab.learners.reservoirs.esn:ESN",
+    "delay-line": "aglab.learners.reservoirs.delay_line:DelayLine",
+    "lstm": "aglab.learners.deep.lstm:LSTM",
+    "gru": "aglab.learners.deep.gru:GRU",
+    "transformer": "aglab.learners.deep.transformer:Transformer",
+    "ngram": "aglab.learners.counting.ngram:NGram",
+    "parser": "aglab.learners.counting.parser:Parser",
 }
 
 

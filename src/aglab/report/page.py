@@ -9,8 +9,8 @@ import polars as pl
 from jinja2 import Environment
 from matplotlib.figure import Figure
 
-from aglab.formatting import cell_text, printable
-from aglab.outputs import write_text
+from aglab.common.formatting import cell_text, printable
+from aglab.common.writing import write_text
 from aglab.report.style import save
 from aglab.version import __version__
 

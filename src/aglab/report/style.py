@@ -11,8 +11,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aglab.formatting import printable
-from aglab.outputs import writing
+from aglab.common.formatting import printable
+from aglab.common.writing import writing
 
 COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")  # Okabe and Ito's
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from aglab.errors import InputError, listing, within
-from aglab.stimuli.settings import StimulusSet
+from aglab.spreadsheets import layout
+from aglab.spreadsheets.cells import Row, label, number, refuse_converted, refuse_thousands, whole
+from aglab.spreadsheets.layout import Column, Table
+from aglab.spreadsheets.rows import is_table, read_lines, read_rows
+from aglab.stimuli.sources import StimulusSet
 from aglab.stimuli.splitting import Splitter
 from aglab.stimuli.texts import Entry, Text, items_of
 from aglab.stimuli.tokens import SPLIT_HINT
-from aglab.tables import layout
-from aglab.tables.cells import Row, label, number, refuse_converted, refuse_thousands, whole
-from aglab.tables.layout import Column, Table
-from aglab.tables.rows import is_table, read_lines, read_rows
 
 _ALL = "*"  # as `column`
 _NO_GROUP = ("", "na", "nan", "null", "none")  # how programs write a missing trial number

@@ -8,10 +8,10 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from aglab import limits
+from aglab.common.settings import Settings
 from aglab.errors import InputError, at_most, listing, unknown, within
-from aglab.settings import Settings
-from aglab.tables.cells import label, number, whole
-from aglab.tables.rows import is_table, read_lines, read_rows
+from aglab.spreadsheets.cells import label, number, whole
+from aglab.spreadsheets.rows import is_table, read_lines, read_rows
 
 Symbol = str | tuple[str]  # a token, or a 1-tuple naming a rule or state
 _Lines = Annotated[list[str], Field(min_length=1, max_length=limits.GRAMMAR_RULES)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from aglab import limits
-from aglab.settings import Count, Settings
+from aglab.common.settings import Count, Settings
 
 
 class Novelty(Settings):

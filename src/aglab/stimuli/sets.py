@@ -15,7 +15,7 @@ from aglab.stimuli.grammar_text import GrammarSettings
 from aglab.stimuli.grammars import Grammar
 from aglab.stimuli.lists import ItemList, pooled
 from aglab.stimuli.patterns import Pattern
-from aglab.stimuli.settings import NovelClass, StimulusSet
+from aglab.stimuli.sources import NovelClass, StimulusSet
 from aglab.stimuli.tokens import SPLIT_HINT, Item, Stream, normal, refuse_case_twins
 
 Streams = Callable[[str, bool], np.random.Generator]

@@ -7,7 +7,7 @@ import regex
 
 from aglab.errors import InputError, listing
 from aglab.stimuli.letters import letters, syllables
-from aglab.stimuli.settings import StimulusSet
+from aglab.stimuli.sources import StimulusSet
 from aglab.stimuli.tokens import KEEP_HINT, SPLIT_HINT, normal
 
 _MEANINGLESS = regex.compile(r"(?![\u200c\u200d])\p{Cf}")  # invisible; the two joiners are part of some spellings

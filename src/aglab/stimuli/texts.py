@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from aglab.errors import InputError, within
-from aglab.stimuli.settings import StimulusSet
+from aglab.stimuli.sources import StimulusSet
 from aglab.stimuli.splitting import Splitter, cuts_into_letters, is_bracketed
 from aglab.stimuli.tokens import KEEP_HINT
 

@@ -1,1 +1,1 @@
-"""Planning jobs, running them, and the results folder."""
+"""Cutting an experiment into jobs, and running those that a folder lacks."""

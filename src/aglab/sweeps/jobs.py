@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from aglab import version
 from aglab.errors import RunError
 from aglab.experiment.procedure import Cell
-from aglab.experiment.simulation import Simulation
+from aglab.simulation.simulation import Simulation
 
 Tables = dict[str, pl.DataFrame]
 

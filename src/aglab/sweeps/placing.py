@@ -8,9 +8,9 @@ from aglab.analysis.cases import case_labels, terms_of
 from aglab.errors import InputError, listing, unknown
 from aglab.experiment.factors import Factor
 from aglab.experiment.phases import Phase, names
-from aglab.experiment.simulation import Simulation
+from aglab.experiment.questions import Contrast
 from aglab.learners.lessons import Task
-from aglab.questions import Contrast
+from aglab.simulation.simulation import Simulation
 
 
 def check_names(contrast: Contrast, factors: list[Factor]) -> None:

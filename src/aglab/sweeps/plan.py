@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from aglab.errors import listing, within
-from aglab.experiment import feasibility
-from aglab.experiment.description import Experiment
+from aglab.experiment.experiment import Experiment
 from aglab.experiment.procedure import Cell, Procedure
-from aglab.experiment.simulation import Simulation
 from aglab.learners import registry
+from aglab.simulation import feasibility
+from aglab.simulation.simulation import Simulation
 from aglab.sweeps import placing
 from aglab.sweeps.jobs import Job
 

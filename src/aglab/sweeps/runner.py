@@ -9,14 +9,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from aglab.common.writing import ANOTHER_FOLDER, lock_folder
 from aglab.errors import InputError, RunError
-from aglab.outputs import ANOTHER_FOLDER, claim
-from aglab.sweeps import folder as layout
+from aglab.results import folder as layout
+from aglab.results.bundles import discard, read_parts, write_part
+from aglab.results.reader import Reader
 from aglab.sweeps.executors import Pool
 from aglab.sweeps.jobs import Job, Tables
-from aglab.sweeps.parts import discard, read_parts, write_part
 from aglab.sweeps.plan import Plan
-from aglab.sweeps.reader import Reader
 from aglab.version import __version__
 
 _SECONDS, _ROWS = 1.0, 200_000  # finished jobs wait for company in a part no longer than either
@@ -37,7 +37,7 @@ class Progress:
 def run_plans(plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> None:
     """Compute whatever each folder lacks. A failing job stops no other; failures are raised at the end."""
     with ExitStack() as stack:
-        manifests = {folder: stack.enter_context(claim(folder, layout.KIND, layout.NAMES)) for folder in plans}
+        manifests = {folder: stack.enter_context(lock_folder(folder, layout.KIND, layout.NAMES)) for folder in plans}
         for folder, plan in plans.items():
             layout.refuse_changes(folder, manifests[folder], plan)
         finished = [folder for folder in plans if layout.computed_by(manifests[folder]) != __version__]

@@ -5,7 +5,7 @@ from typing import Any
 
 from aglab.studies.alhama2018 import claims, figures
 from aglab.studies.alhama2018.measures import FOOTNOTE_7
-from aglab.study import Study
+from aglab.studies.study import Study
 
 _RATES = [0.01, 0.1, 0.4]
 _RESERVOIRS: dict[str, Any] = {

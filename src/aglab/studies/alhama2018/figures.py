@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from aglab.analysis.summaries import summarize
 from aglab.report.plots import lines
 from aglab.report.style import COLORS, GREY, MARKERS, legend, panels
-from aglab.results import Results
+from aglab.results.results import Results
 from aglab.studies.alhama2018.measures import GRAMMARS, at_footnote_7, by_grammar, by_setting, last_quarter, outcomes
 
 _FILLS = {

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from aglab.analysis.measures import labels, side_by_side
+from aglab.analysis.scores import labels, side_by_side
 from aglab.analysis.statistics import compare, wilson
-from aglab.claims import Estimate, mean_of
-from aglab.results import Results
+from aglab.results.results import Results
+from aglab.studies.claims import Estimate, mean_of
 
 GRAMMARS = ("ABA", "ABB")
 OUTCOMES = ("significant", "reversed", "not significant")

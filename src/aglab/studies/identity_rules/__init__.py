@@ -4,7 +4,7 @@ from pathlib import Path
 
 from aglab.studies.identity_rules import claims, figures
 from aglab.studies.identity_rules.entrants import CHOSEN_ON, entrants
-from aglab.study import Study
+from aglab.studies.study import Study
 
 _HERE = Path(__file__).parent
 _FEW = {"subjects": 4}

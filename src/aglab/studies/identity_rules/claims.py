@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from aglab.analysis.measures import discrimination
-from aglab.claims import Estimate, Evidence, claim, difference, mean_of
-from aglab.outcome import Outcome
-from aglab.results import Results
+from aglab.analysis.scores import discrimination
+from aglab.results.outcome import Outcome
+from aglab.results.results import Results
+from aglab.studies.claims import Estimate, Evidence, claim, difference, mean_of
 from aglab.studies.identity_rules.entrants import CONTROL, PRETRAINED, matched
 
 GRAMMARS = ("ABA", "ABB")

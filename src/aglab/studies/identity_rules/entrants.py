@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from aglab.learners.counting.lag_counter import LagCounter
 from aglab.learners.registry import kind_of
-from aglab.studies.identity_rules.lag_counter import LagCounter
 
 CHOSEN_ON = ["aslin1998", "frost2016", "gomez2002", "marcus1999", "onnis2003", "pena2002", "saffran1996"]
 PRETRAINED, CONTROL = "pretrained SRN", "the same SRN, not pretrained"

@@ -3,12 +3,12 @@
 import polars as pl
 from matplotlib.figure import Figure
 
-from aglab.analysis.measures import labels
+from aglab.analysis.scores import labels
 from aglab.analysis.summaries import summarize
-from aglab.outcome import Outcome
 from aglab.report.plots import set_means
 from aglab.report.style import COLORS, GREY, panels
-from aglab.results import Results
+from aglab.results.outcome import Outcome
+from aglab.results.results import Results
 from aglab.studies.identity_rules.claims import GRAMMARS, heard_rule
 from aglab.studies.identity_rules.entrants import matched
 

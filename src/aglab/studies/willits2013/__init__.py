@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from aglab.studies.study import Study
 from aglab.studies.willits2013 import claims, figures
-from aglab.study import Study
 
 _SINGLE_SPANS = {  # only what the claims read, and finely enough that quick learners do not tie
     f"conditions.span {span}.phases.training": {"monitor": f"span {span}", "checkpoints": every}

@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import polars as pl
 
-from aglab.analysis.measures import discrimination, last_checkpoint, trials_to_criterion
-from aglab.claims import Evidence, claim, difference, mean_of
-from aglab.questions import FLOOR
-from aglab.results import Results
+from aglab.analysis.scores import discrimination, last_checkpoint, trials_to_criterion
+from aglab.experiment.questions import FLOOR
+from aglab.results.results import Results
+from aglab.studies.claims import Evidence, claim, difference, mean_of
 
 CRITERION = 0.9
 SPANS = [f"span {n}" for n in range(4)]

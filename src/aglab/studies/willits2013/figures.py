@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from aglab.report.plots import lines
 from aglab.report.style import panels
-from aglab.results import Results
+from aglab.results.results import Results
 from aglab.studies.willits2013.claims import MIXTURES, RULES, SPANS
 
 

@@ -1,0 +1,1 @@
+"""What every layer shares: settings, measures, column names, paths and safe writing."""

@@ -1,0 +1,169 @@
+"""Writing files safely: whole or not at all, never over someone else's, and never two writers in one folder."""
+
+import codecs
+import errno
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+from filelock import FileLock, Timeout
+
+from aglab.errors import InputError, RunError, listing
+
+FORMAT = 2
+MANIFEST = "aglab.json"
+ANOTHER_FOLDER = "Choose another folder with --out (out= in Python)."
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 2.0)  # seconds
+_FORMULA = r"^[=+\-@\t\r]"  # a spreadsheet would compute a cell that starts so, unless an apostrophe leads it
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """A temporary file, which takes the place of `path` once it is complete."""
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        with temporary.open("r+b") as file:
+            os.fsync(file.fileno())
+        move(temporary, path)
+    except (OSError, pl.exceptions.ComputeError) as error:
+        raise cannot_write(path, error) from None
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def move(source: Path, target: Path) -> None:
+    """On Windows, a virus scanner or a sync client holds a new file for a moment. So this tries again for a while."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
+def cannot_write(path: Path, error: Exception) -> RunError:
+    if isinstance(error, PermissionError):
+        remedy = "If it is open in another program, such as Excel, close it. Otherwise check your permissions"
+    elif getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, None):
+        remedy = "Free some space"
+    else:
+        remedy = "Check the path"
+    return RunError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}. {remedy}, then repeat.")
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+def write_table(path: Path, pieces: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
+    """CSV, TSV or Parquet by the file's ending, one piece in memory at a time."""
+    pieces, suffix = [pieces] if isinstance(pieces, pl.DataFrame) else pieces, path.suffix.lower()
+    if suffix not in (".csv", ".tsv", ".parquet"):
+        raise InputError(f"{path}: cannot write this kind of file. End its name in .csv, .tsv or .parquet.")
+    with writing(path) as temporary:
+        if suffix == ".parquet":
+            _write_parquet(temporary, pieces)
+        else:
+            _write_separated(temporary, pieces, "," if suffix == ".csv" else "\t")
+
+
+def _write_parquet(path: Path, pieces: Iterable[pl.DataFrame]) -> None:
+    with TemporaryDirectory(dir=path.parent, prefix=".aglab", ignore_cleanup_errors=True) as folder:
+        files: list[Path] = []
+        for piece in pieces:
+            files.append(Path(folder, str(len(files))))
+            piece.write_parquet(files[-1])
+        pl.scan_parquet(files, glob=False).sink_parquet(path)
+
+
+def _write_separated(path: Path, pieces: Iterable[pl.DataFrame], separator: str) -> None:
+    """Excel takes a file for UTF-8 only if a byte-order mark leads it. Plain ASCII needs none, and gets none."""
+    is_ascii = True
+    with path.open("wb") as file:
+        for number, piece in enumerate(pieces):
+            table = piece.with_columns(cs.string().str.replace(_FORMULA, "'$0"))
+            table.columns = pl.Series(table.columns, dtype=pl.String).str.replace(_FORMULA, "'$0").to_list()
+            table.write_csv(file, include_header=not number, separator=separator)
+            texts = [pl.Series(table.columns, dtype=pl.String), *table.select(cs.string())]
+            is_ascii &= all(text.str.len_bytes().sum() == text.str.len_chars().sum() for text in texts)
+    if not is_ascii:
+        with TemporaryFile(dir=path.parent) as body, path.open("r+b") as file:
+            shutil.copyfileobj(file, body)
+            body.seek(0)
+            file.seek(0)
+            file.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(body, file)
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+        check_format(manifest["format"], folder)
+        if not manifest["kind"].split():
+            raise ValueError
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{folder} holds no aglab results. Give the folder that a run wrote with --out.") from None
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        raise damaged(folder, "it cannot be read") from None
+    return manifest
+
+
+def damaged(folder: Path, reason: str) -> InputError:
+    """The error for a manifest that is not as aglab wrote it."""
+    return InputError(
+        f"{folder / MANIFEST} is damaged ({reason}). Restore it, or run the experiment again into another folder."
+    )
+
+
+def write_manifest(folder: Path, kind: str, **contents: Any) -> None:
+    write_text(
+        folder / MANIFEST, json.dumps({"format": FORMAT, "kind": kind, **contents}, indent=1, ensure_ascii=False)
+    )
+
+
+def check_format(found: int, path: Path) -> None:
+    if found > FORMAT:
+        raise InputError(f"{path} has format {found}, and this aglab reads up to {FORMAT}. Upgrade aglab.")
+
+
+@contextmanager
+def lock_folder(folder: Path, kind: str, names: Iterable[str]) -> Iterator[dict[str, Any]]:
+    """Hold a folder for writing these names, and give its manifest. Other files in it are left alone."""
+
+    def check() -> dict[str, Any]:
+        if not (folder / MANIFEST).exists():
+            if taken := [name for name in names if (folder / name).exists()]:
+                raise InputError(f"{folder} already has {listing(taken)}, which aglab did not write. {ANOTHER_FOLDER}")
+            return {}
+        manifest = read_manifest(folder)
+        if manifest.get("kind") != kind:
+            raise InputError(f"{folder} holds the output of 'aglab {manifest.get('kind')}'. {ANOTHER_FOLDER}")
+        return manifest
+
+    check()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".aglab.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another aglab is writing to {folder}. Wait for it. Or: {ANOTHER_FOLDER}") from None
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}. {ANOTHER_FOLDER}") from None
+    with lock:
+        if not (manifest := check()):
+            write_manifest(folder, kind)
+        yield manifest

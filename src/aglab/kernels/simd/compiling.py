@@ -1,0 +1,114 @@
+"""How kernels are compiled and cached.
+
+Numba's own cache misses an edit to a function in another file, takes no lock, and raises when it has
+nowhere to write, and runs whatever a damaged file holds. So the cache folder is named after all the kernels' source,
+compiling holds a file lock, each file has a checksum, and without a writable folder kernels are compiled in memory.
+"""
+
+import functools
+import hashlib
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba import types
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A kernel's annotations are its compiled signature.
+Floats1 = Annotated[NDArray[np.float32], types.float32[::1]]
+Floats2 = Annotated[NDArray[np.float32], types.float32[:, ::1]]
+Floats3 = Annotated[NDArray[np.float32], types.float32[:, :, ::1]]
+Ints1 = Annotated[NDArray[np.int32], types.int32[::1]]
+Ints2 = Annotated[NDArray[np.int32], types.int32[:, ::1]]
+Ints3 = Annotated[NDArray[np.int32], types.int32[:, :, ::1]]
+Longs1 = Annotated[NDArray[np.int64], types.int64[::1]]
+Flags1 = Annotated[NDArray[np.bool_], types.boolean[::1]]
+Flags2 = Annotated[NDArray[np.bool_], types.boolean[:, ::1]]
+Table = Annotated[NDArray[np.float32], types.Array(types.float32, 3, "A", readonly=True)]
+"""Subjects x tokens x units. Rows are contiguous, but subjects and tokens may share memory."""
+_SCALARS = {int: types.int64, float: types.float32, bool: types.boolean}
+
+# No reference counting, and so no allocation: callers pass scratch space. No fast-math, so NaN stays NaN.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compiling = threading.Lock()
+
+
+def inline(function: Function) -> Function:
+    """A building block that is compiled into its callers."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def routine(function: Function) -> Function:
+    """A building block too large to copy into every caller."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """An entry point, compiled or loaded from the cache at its first call."""
+    compiled = None
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            with _compiling:
+                compiled = compiled or _compile(function)
+        return compiled(*arguments)
+
+    return cast(Function, call)
+
+
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    hints = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    signature = tuple(get_args(hint)[1] if get_args(hint) else _SCALARS[hint] for hint in hints)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with ExitStack() as stack:
+        with suppress(OSError, RuntimeError):  # nowhere to write
+            folder = _cache_folder() / f"{function.__module__}.{function.__name__}"
+            folder.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(folder / "lock"))
+            stack.enter_context(_verified(folder))
+            stack.callback(setattr, numba.config, "CACHE_DIR", numba.config.CACHE_DIR)
+            numba.config.CACHE_DIR = str(folder)
+            dispatcher.enable_caching()
+        with suppress(OSError):  # a full disk stops the saving, after the kernel is ready
+            dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@contextmanager
+def _verified(folder: Path) -> Iterator[None]:
+    """Remove a kernel's files unless they are as they were left, so that it is compiled again. Note them afterwards."""
+
+    def files() -> list[Path]:
+        return sorted(folder.glob("*/*.nb[ic]"))
+
+    def checksum() -> bytes:
+        return hashlib.sha256(b"".join(path.read_bytes() for path in files())).digest()
+
+    receipt = folder / "checksum"
+    noted = receipt.read_bytes() if receipt.exists() else None
+    if noted != checksum():
+        for path in files():
+            path.unlink()
+    yield
+    with suppress(OSError):
+        if (now := checksum()) != noted:
+            receipt.write_bytes(now)
+
+
+@functools.cache
+def _cache_folder() -> Path:
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py")))
+    digest = hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+    return Path(numba.config.CACHE_DIR or user_cache_path("aglab")) / f"kernels-{digest}"

@@ -1,0 +1,1 @@
+"""Learners that count tokens or chunks."""

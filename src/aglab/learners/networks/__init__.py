@@ -1,0 +1,1 @@
+"""Recurrent networks on the compiled kernels."""

@@ -1,0 +1,1 @@
+"""One page a verb. Each takes finished tables."""

@@ -1,0 +1,1 @@
+"""Results folders: their layout, and reading their tables."""

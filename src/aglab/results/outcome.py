@@ -1,0 +1,27 @@
+"""What a replication, robustness check, audit or benchmark returns."""
+
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+import polars as pl
+
+from aglab.results.results import Results
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: pl.DataFrame  # the main table, as in the folder's CSV file
+    report: Path
+    details: dict[str, pl.DataFrame] = field(default_factory=dict)
+    results: dict[str, Results] = field(default_factory=dict)  # of each experiment
+    notices: list[str] = field(default_factory=list)
+
+    def _repr_html_(self) -> str:
+        with pl.Config(tbl_rows=100, fmt_str_lengths=400):
+            return "".join(f"<p>{escape(text)}</p>" for text in self.notices) + self.table._repr_html_()
+
+
+def default_folder(*words: object) -> Path:
+    """Where output goes when the user does not say."""
+    return Path("results", "-".join(str(word) for word in words if word))

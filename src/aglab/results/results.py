@@ -1,0 +1,249 @@
+"""The results of an experiment, read from its folder."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import polars as pl
+
+from aglab.analysis.contrasts import test_contrasts
+from aglab.analysis.summaries import summarize, summarize_training
+from aglab.common.columns import labels_of
+from aglab.common.formatting import readable_contrasts, readable_summary
+from aglab.common.paths import Place, user_path
+from aglab.common.writing import cannot_write, read_manifest, write_table
+from aglab.errors import InputError, listing, unknown
+from aglab.experiment.overrides import flatten
+from aglab.experiment.questions import Questions
+from aglab.results import folder as layout
+from aglab.results import overwriting
+from aglab.results.reader import Reader
+from aglab.version import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Results:
+    """Tables are Polars data frames, read when first asked for. `.to_pandas()` converts one."""
+
+    def __init__(self, folder: Place) -> None:
+        given = user_path(folder)
+        self.folder, self.manifest = given.resolve(), read_manifest(given)
+        if self.manifest["kind"] != layout.KIND:
+            inside = sorted(str(path.parent) for path in given.glob("experiments/**/aglab.json"))
+            raise InputError(
+                f"{folder} holds the output of 'aglab {self.manifest['kind']}', not one experiment. "
+                f"Repeat that command for its report. Its experiments are in: {listing(inside)}."
+            )
+        layout.is_recorded(given, self.manifest)
+        self._stored, self._reader = layout.read_cells(self.folder, self.manifest), Reader(self.folder)
+        self._cells = self._stored  # those that this object shows
+        self._tables: dict[str, pl.DataFrame] = {}
+        self._of_folder: dict[str, pl.DataFrame] = {}  # shared by all views
+        self._owner: object = None  # a temporary folder that must outlive this object
+
+    def _view(self, cells: pl.DataFrame) -> Self:
+        view = copy.copy(self)
+        view._cells, view._tables = cells, {}
+        return view
+
+    def _as_planned(self, cells: pl.DataFrame) -> Self:
+        """The cells and subjects that a run asked for. The folder may hold more."""
+        stored = self._stored[layout.places_in(self._stored, cells)]
+        return self._view(stored.with_columns(cells[".subjects"]))
+
+    def where(self, labels: dict[str, Any] | None = None, **named: Any) -> Self:
+        """The results of some cells: `where(condition="ABA")` or `where({"learner.units": [10, 20]})`."""
+        cells = self._cells
+        for name, wanted in ((labels or {}) | named).items():
+            if name not in labels_of(cells):
+                raise unknown("factor", name, labels_of(cells))
+            values = wanted if isinstance(wanted, list) else [wanted]
+            known = self._cells[name].unique(maintain_order=True).to_list()
+            for value in (value for value in values if value not in known):
+                raise unknown(f"value of {name}", value, map(str, known))
+            cells = cells.filter(pl.col(name).is_in([each for each in known if each in values]))
+        return self._view(cells)
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """The conditions and swept values, one row a cell."""
+        return self._cells.select(labels_of(self._cells))
+
+    @cached_property
+    def questions(self) -> Questions:
+        return layout.read_questions(self.folder, self.manifest)
+
+    def pieces(self, table: str = "trials") -> Iterator[pl.DataFrame]:
+        """A table in order, in pieces of bounded size."""
+        return self._reader.pieces(table, self._cells)
+
+    def scan(self, table: str = "trials") -> pl.LazyFrame:
+        """A table as a lazy frame, in no particular order."""
+        return self._reader.scan(table, self._cells)
+
+    def _table(self, name: str) -> pl.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = pl.concat(self.pieces(name), rechunk=True)
+        return self._tables[name]
+
+    @property
+    def trials(self) -> pl.DataFrame:
+        """One row for each subject and test item."""
+        return self._table("trials")
+
+    @property
+    def curves(self) -> pl.DataFrame:
+        """One row for each subject, checkpoint and monitored set."""
+        return self._table("curves")
+
+    @property
+    def endpoints(self) -> pl.DataFrame:
+        """One row for each subject and monitored item, at a phase's last checkpoint."""
+        return self._table("endpoints")
+
+    @property
+    def positions(self) -> pl.DataFrame:
+        """One row for each scored position, in tests with `by_position`."""
+        return self._table("positions")
+
+    @property
+    def training(self) -> pl.DataFrame:
+        """One row for each subject and training phase."""
+        return self._table("training")
+
+    def summary(self, table: str = "trials") -> pl.DataFrame:
+        """Means over subjects for each cell, phase and set, with the half-widths of their 95% intervals."""
+        if table == "training":
+            return summarize_training(self.pieces(table))
+        if (name := f"summary of {table}") not in self._tables:
+            self._tables[name] = summarize(
+                self.pieces(table), *{"curves": ["step"], "positions": ["position"]}.get(table, [])
+            )
+        return self._tables[name]
+
+    def contrasts(self) -> pl.DataFrame:
+        """The declared contrasts that concern these cells. They are tested and corrected over the whole folder."""
+        table = self._numbered_contrasts()
+        if table.is_empty():
+            return table
+        shown = pl.element().is_in(layout.places_in(self._stored, self._cells).implode())
+        inside = pl.col(".rows").list.eval(shown)
+        pooling = [number for number, each in enumerate(self.questions.contrasts) if each.pooled_factor]
+        concerned = inside.list.all() | (inside.list.any() & pl.col(".contrast").is_in(pooling))
+        return table.filter(concerned).drop(".contrast", ".rows")
+
+    def _numbered_contrasts(self) -> pl.DataFrame:
+        def read(table: str, places: pl.Series) -> Iterator[pl.DataFrame]:
+            cells = self._stored[places].select(".cell", ".subjects", row=places)
+            return self._reader.pieces(table, cells, origins=True)
+
+        if "contrasts" not in self._of_folder:
+            families = self.manifest.get("families", [])
+            self._of_folder["contrasts"] = test_contrasts(self.questions, read, self._stored, families)
+        return self._of_folder["contrasts"]
+
+    @property
+    def _networks(self) -> int:
+        return int(self._cells[".subjects"].sum())
+
+    def _missing(self) -> int:
+        return self._networks - self._reader.finished(self._cells)
+
+    def notices(self) -> list[str]:
+        """What a reader must know, such as missing or diverged networks and tokens that were never trained."""
+        notices, wanted = list(self.manifest["notes"]), self._networks
+        if (version := layout.computed_by(self.manifest)) != __version__:
+            notices.append(f"These scores were computed by aglab {version}, under that version's defaults.")
+        if missing := self._missing():
+            notices.append(f"{missing:,} of {wanted:,} networks have not been run. Repeat the command to finish.")
+        if self.questions.contrasts and (stored := int(self._stored[".subjects"].sum())) > wanted:
+            notices.append(f"Contrasts are tested and corrected over all the {stored:,} networks in the folder.")
+        keys = [*labels_of(self._cells), "subject"]
+        diverged = sum(piece.filter("diverged").n_unique(keys) for piece in self.pieces("training"))
+        if diverged:
+            notices.append(
+                f"{diverged:,} of {wanted:,} networks diverged and have no scores. Try a lower learning_rate."
+            )
+        return notices
+
+    def overview(self) -> str:
+        networks, cells = self._networks, len(self._cells)
+        return f"{networks:,} network{'s' * (networks > 1)}{f' in {cells:,} cells' * (cells > 1)}."
+
+    def export(self, path: Place, table: str = "trials") -> None:
+        """Write a table as .csv, .tsv or .parquet. An existing file is replaced only if it is such an export."""
+        target = user_path(path)
+        keys = dict(flatten(self.manifest["experiment"])) | self.manifest["fixed"]
+        read = [user_path(value) for key, value in keys.items() if key.endswith(".file") and isinstance(value, str)]
+        # The folder does not know where its experiment lies, so any file of an input's name counts as that input.
+        inputs = [target.parent / each.name for each in read]
+        overwriting.refuse_to_destroy(target, overwriting.is_results, labels_of(self._stored), inputs)
+        made = {"contrasts": self.contrasts, "summary": self.summary}
+        write_table(target, made[table]() if table in made else self.pieces(table))
+
+    def report(self) -> Path:
+        """Write report.html, summary.csv and contrasts.csv, for the whole folder."""
+        from aglab.report.pages.run import PLOTTED_CELLS, write_report
+
+        whole = self if self._networks == self._stored[".subjects"].sum() else self._view(self._stored)
+        first = whole._view(whole._cells.head(PLOTTED_CELLS))
+        tables = {name: first.summary(name) for name in ("curves", "positions")}
+        tables |= {"trials": whole.summary(), "training": whole.summary("training"), "contrasts": whole.contrasts()}
+        notices = whole.notices()
+        notices += self._keep("summary.csv", tables["trials"], overwriting.is_summary)
+        notices += self._keep("contrasts.csv", tables["contrasts"], overwriting.is_contrasts)
+        return write_report(self.folder, self.manifest, self.questions, whole.overview(), notices, tables)
+
+    def _keep(self, name: str, table: pl.DataFrame, kind: overwriting.Kind) -> list[str]:
+        """Write a table into the folder, beside any file of that name that is the user's own. Gives notices."""
+        path = self.folder / name
+        while not overwriting.may_replace(path, kind, labels_of(self._stored)):
+            path = path.with_stem(f"{path.stem}-aglab")
+        if not table.width:  # the experiment no longer declares contrasts
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                raise cannot_write(path, error) from None
+            return []
+        write_table(path, table)
+        return [] if path.name == name else [f"{name} is your own file, so aglab's table is in {path.name}."]
+
+    def plot_tests(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        from aglab.report import plots
+
+        return plots.set_means(self.summary(), measure, ax)
+
+    def plot_curves(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        from aglab.report import plots
+
+        return plots.curves(self.summary("curves"), measure, "step", ax)
+
+    def plot_positions(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        from aglab.report import plots
+
+        return plots.curves(self.summary("positions"), measure, "position", ax)
+
+    def headline(self, rows: int = 40) -> list[pl.DataFrame]:
+        """The tables that sum a run up: its tests (or else its last checkpoints), criteria and contrasts."""
+        means = self.summary()
+        if means.is_empty():
+            means = self._view(self._cells.head(rows)).summary("curves")
+            means = means.filter(pl.col("step") == pl.col("step").max().over(*labels_of(self._cells), "phase"))
+        means = means.select(pl.exclude("^(activation|share|class_activation)(_ci)?$"))
+        tables = [readable_summary(t.head(rows)) for t in (means, self.summary("training"))]
+        return [table for table in [*tables, readable_contrasts(self.contrasts().head(rows))] if len(table)]
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        texts = "".join(f"<p>{escape(text)}</p>" for text in [self.overview(), *self.notices()])
+        return texts + "".join(table._repr_html_() for table in self.headline())
+
+    def __repr__(self) -> str:
+        return f"<Results in {self.folder}: {self.overview()}>"

@@ -1,0 +1,1 @@
+"""Taking a group of subjects through the phases of one procedure."""
