@@ -240,3 +240,40 @@ def test_a_note_in_any_wording_is_not_an_item(read):
         read("a.txt", content)
     assert read("a.txt", content, skip=[3]) == ["a b c", "b c a", "c a b", "a c b"]
     assert len(read("a.txt", content, skip=[])) == 5
+
+
+LABELLED = "ba po ba grammatical\nko ga grammatical\nba po po ungrammatical\nko ko ga ungrammatical\n"
+BLOCKS = "role,item\nstudy,ba po\n,ko ga\ntest,le di\n,ko ko\nstudy,wi je\n,je je\n"
+SUBTOTALS = "item,n\nkupi,3\nTotal,3\nbida,3\nTotal,3\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "keys", "message", "remedy", "expected"),
+    [
+        ("a.csv", BLOCKS, {"column": "item", "where": {"role": "study"}}, "fill_down", {"fill_down": True},
+         ["ba po", "ko ga", "wi je", "je je"]),
+        ("a.txt", LABELLED, {}, "-1", {"column": "*", "where": {"-1": "grammatical"}}, ["ba po ba", "ko ga"]),
+        ("a.csv", SUBTOTALS, {"column": "item", "split": "syllables", "footer": 1}, r"skip = \[3\]", {"skip": [3]},
+         ["ku pi", "bi da"]),
+        ("a.txt", "MTV\nVXM\nUNGRAMMATICAL\nMVT\n", {"split": "letters"}, r"skip = \[3\]", {"skip": [3]},
+         ["M T V", "V X M", "M V T"]),
+        ("a.csv", "0,1,2\n1,2,3\n2,3,1\n", {"column": "*"}, "header", {"header": True}, ["1 2 3", "2 3 1"]),
+        ("a.txt", "MTV\n*MVT\n", {"split": "letters"}, "drop", {"drop": "*"}, ["M T V", "M V T"]),
+        ("a.txt", "ba po ba\nba po NA\n", {}, "drop", {"drop": "NA"}, ["ba po ba", "ba po"]),
+        ("a.txt", "ba po\npo ba (practice)\n", {}, "drop", {"drop": "(practice)"}, ["ba po", "po ba"]),
+        ("a.txt", "ba po; po ba\n", {}, 'item_end = ";"', {"item_end": ";"}, ["ba po", "po ba"]),
+    ],
+)  # fmt: skip
+def test_a_refusal_names_a_remedy_that_works(read, name, content, keys, message, remedy, expected):
+    with pytest.raises(aglab.InputError, match=message):
+        read(name, content, **keys)
+    assert read(name, content, **keys | remedy) == expected
+
+
+def test_what_programs_add_comes_off(read):
+    assert read("a.csv", ",foil\n0,122.0\n1,2313.0\n2,\n", column="foil", split="letters") == ["1 2 2", "2 3 1 3"]
+    assert read("a.csv", ",Unnamed: 0,a,b\n0,0,ba,po\n1,1,po,ba\n", column="*", header=True) == ["ba po", "po ba"]
+    assert read("a.txt", "$['ba','po']\n") == ["ba po"]
+    assert read("a.txt", "<s> ba <sil> po </s>\n", drop=["<s>", "</s>"]) == ["ba <sil> po"]
+    with pytest.raises(aglab.InputError, match="made a date or a number"):
+        read("a.csv", "item\n1.23123123123123E+018\n321321\n", column="item", split="letters")

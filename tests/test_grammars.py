@@ -62,6 +62,7 @@ def test_quotes_make_anything_a_token():
         ({"rules": ["S -> a 0.3 | b 0.7"]}, "another notation"),
         ({"rules": ["S -> a b // two tokens"]}, "another notation"),
         ({"rules": ["S -> aSb | ab"]}, "spaces between symbols"),
+        ({"rules": ["S -> fe, zu"]}, "another notation"),
         ({"rules": ["S -> A + b", "A -> a"]}, "may join symbols"),
         ({"rules": ["<s> ::= x <bb>"]}, "'<bb>' has no rule"),
         ({"rules": ["S -> ε"]}, "only the empty string"),

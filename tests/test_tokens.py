@@ -90,7 +90,7 @@ def test_tags_are_dropped_and_phones_joined():
         (["[ab]", "[ba]"], "letters", "drop ="),
         (["ba bа"], "spaces", "look-alike"),
         (["ba po ba."], "spaces", "'ba' and 'ba.'"),
-        (["ba po", "*ba ko"], "spaces", r"'\*ba' and 'ba'"),
+        (["ba po", "*ba ko"], "spaces", "has a star"),
         (["(ba po", "ba po)"], "spaces", "punctuation at their edges"),
         (["ba po ba\u200d"], "spaces", r"'ba' and 'ba\\u200d'"),
     ],

@@ -86,3 +86,25 @@ def test_digits_are_read_as_the_sheet_shows_them(path):
     assert items({"file": path, "column": 1, "split": "letters"}) == ["0 1 2 3", "3 1 0 2", "3 1 0 2 1"]
     assert items({"file": path, "column": 2, "split": "-"}) == ["1 2 1", "0 2 1"]
     assert items({"file": path, "column": 3, "split": "letters"}) == ["1 2", "2 1"]
+
+
+def write_ods(path, *cells):
+    spaces = " ".join(f'xmlns:{name}="urn:{name}"' for name in ("office", "table", "text", "calcext"))
+    rows = "".join(f"<table:table-row>{cell}</table:table-row>" for cell in cells)
+    table = f'<office:body><office:spreadsheet><table:table table:name="One">{rows}</table:table></office:spreadsheet>'
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest/>")
+        file.writestr(
+            "content.xml", f"<office:document-content {spaces}>{table}</office:body></office:document-content>"
+        )
+
+
+def test_an_open_document_workbook(tmp_path):
+    cell = '<table:table-cell office:value-type="string"{}><text:p>{}</text:p></table:table-cell>'
+    cells = [cell.format("", text) for text in ("item", "ba po", "po ba")]
+    write_ods(tmp_path / "list.ods", *cells)
+    assert items({"file": tmp_path / "list.ods", "column": "item"}) == ["ba po", "po ba"]
+    write_ods(tmp_path / "list.ods", *cells, cell.format(' office:string-value="" calcext:value-type="error"', "#N/A"))
+    with pytest.raises(aglab.InputError, match="holds an error"):
+        items({"file": tmp_path / "list.ods", "column": "item"})

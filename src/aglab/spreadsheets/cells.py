@@ -20,7 +20,7 @@ _DATES = (
     r"(\d+年)?\d\d?月\d\d?日",
 )
 _DATE = re.compile("|".join(_DATES), re.IGNORECASE)
-_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d\d?")
 AS_TEXT = "Format the column as text, and type it again."
 
 
@@ -91,9 +91,9 @@ def number(cell: str, line: int) -> float:
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell):
         raise InputError(f"line {line}: '{cell}' could be a decimal or a thousand. Write it with a point or in full.")
     try:
-        value = float(cell.replace(",", ".").replace("−", "-"))
+        value = float(cell.replace(",", ".").replace("−", "-").removesuffix("%"))
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
         raise InputError(f"line {line}: found '{cell[:40]}', expected a number.")
-    return value
+    return value / 100 if cell.endswith("%") else value

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -18,11 +18,15 @@ _HEADINGS = re.compile(
 _DEFAULT_NAMES = re.compile(r"0( 1( 2( \d+)*)?)?|V1 V2( V\d+)*|X1 X2( X\d+)*")  # of pandas and R
 _TITLES = re.compile(r"\b(items|words|strings|stimuli|list|training|experiment|condition|exported|version)\b|:$|^#")
 _TOTAL = re.compile(
-    r"((grand |sub)?tota+l[se]?|gesamt\w*|mittelwert|итого)\W*|(sum|summ[ae]|som|suma|mean|average|count):?"
+    r"((grand |sub)?tota+l[se]?|gesamt\w*|mittelwert|итого)\W*|(sum|summ[ae]|som|suma|mean|average|count|all):?"
 )
 _SECTION = re.compile(
     r"(Block|List|Notes?|Test|Training|Phase|Part|Condition|Session|Source)\b|[Nn] ?= ?\d|null$|None$"
+    r"|(?i:(famili?ari[sz]ation|exposure|habituation|training|practice|test|(un|non-?)?grammatical|(il)?legal"
+    r"|(non|part|pseudo)[- ]?words?|fillers?|foils?|targets?):?$)"
 )
+LAST = "-1"  # as a column: the last filled cell of each row
+_SAVED_INDEX = re.compile(r"unnamed: \d+")  # pandas' row numbers, after the table was read and saved again
 _TRAILER = "extraInfo"  # PsychoPy's notes below its table
 
 
@@ -30,17 +34,29 @@ _TRAILER = "extraInfo"  # PsychoPy's notes below its table
 class Table:
     header: list[str]  # as labels; empty if the columns go by number
     rows: list[Row]
-    row_names: bool = False  # whether the first column only numbers the rows
+    row_names: frozenset[int] = frozenset()  # the columns that only number the rows
+
+    def with_last_cells_aligned(self) -> "Table":
+        """Each row's last cell moved to the last column, where LAST finds it."""
+        width = max((len(row.cells) for row in self.rows), default=0)
+        rows = []
+        for row in self.rows:
+            gap = [""] * (width - len(row.cells))
+            rows.append(row._replace(cells=[*row.cells[:-1], *gap, row.cells[-1]]))
+        return replace(self, rows=rows)
 
     def index(self, column: Column) -> int:
         if isinstance(column, str) and label(column) in self.header:
             return self.header.index(label(column))
+        if column == LAST:
+            return max((len(row.cells) for row in self.rows), default=1) - 1
         return int(column) - 1
 
 
 def names_among(columns: Sequence[Column]) -> list[str]:
     """The columns that go by their headers. No column has the number 0, so beside "0" digits are headers too."""
-    return [column for column in columns if isinstance(column, str) and ("0" in columns or not column.isdecimal())]
+    texts = [column for column in columns if isinstance(column, str) and column != LAST]
+    return [column for column in texts if "0" in columns or not column.isdecimal()]
 
 
 def under_named_header(rows: list[Row], columns: Sequence[Column]) -> Table:
@@ -57,7 +73,12 @@ def under_named_header(rows: list[Row], columns: Sequence[Column]) -> Table:
     table = takewhile(lambda row: row.cells != [_TRAILER], rows)
     below = [row for row in table if row.line > top.line and not _repeats(row, header)]
     header = ["", *header] if _lacks_corner(top, below) else header
-    return Table(header, below, row_names=not header[0] and _numbers_rows(below, True))
+    return Table(header, below, _row_names(not header[0] and _numbers_rows(below, True), header))
+
+
+def _row_names(first_column: bool, header: list[str]) -> frozenset[int]:
+    saved = [index for index, cell in enumerate(header) if _SAVED_INDEX.fullmatch(label(cell))]
+    return frozenset([0, *saved] if first_column else saved)
 
 
 def _repeats(row: Row, header: list[str]) -> bool:
@@ -85,7 +106,7 @@ def under_unnamed_header(rows: list[Row], header: int | None) -> Table:
     above = rows[header - 1] if header and header <= len(rows) else None
     below = rows[header or 0 :]
     lacks_corner = above is not None and (not above.cells[0] or all(row.width > above.width for row in below))
-    return Table([], below, row_names=_numbers_rows(below, lacks_corner))
+    return Table([], below, _row_names(_numbers_rows(below, lacks_corner), above.cells if above else []))
 
 
 def _numbers_rows(rows: list[Row], lacks_corner: bool) -> bool:
@@ -137,7 +158,7 @@ def _heads(first: Row, rest: list[Row]) -> bool:
     endings = {Path(cell).suffix for row in rest[:_TOP] for cell in row.cells}
     if is_apart and all(endings) and not any(Path(cell).suffix for cell in first.cells):  # the rest are files' names
         return True
-    if is_apart and _DEFAULT_NAMES.fullmatch(" ".join(first.cells)):
+    if (is_apart or len(first.cells) > 2) and _DEFAULT_NAMES.fullmatch(" ".join(first.cells)):
         return True
     for index, cell in enumerate(first.cells):
         if not cell.isdecimal() and all(row.text(index).isdecimal() for row in rest):
@@ -151,10 +172,10 @@ def _heads(first: Row, rest: list[Row]) -> bool:
     return not words <= others and (set_apart or bool(_TITLES.search(label(" ".join(first.cells)))))
 
 
-def refuse_total(row: Row) -> None:
-    """For the last row that is used. Sum or mean could be a token, so those count only beside a number."""
+def is_total(row: Row) -> bool:
+    """Sum or mean could be a token, so those count only beside a number."""
     labels = [label(cell) for cell in row.cells]
-    has_number = any(re.fullmatch(r"[\d.,]+", each) for each in labels)
-    for match in filter(None, map(_TOTAL.fullmatch, labels)):
-        if has_number or match[1]:
-            raise like_a_summary(row.line, row.cells)
+    matches = [match for match in map(_TOTAL.fullmatch, labels) if match]
+    if not matches:
+        return False
+    return any(match[1] for match in matches) or any(re.fullmatch(r"[\d.,]+", each) for each in labels)

@@ -1,8 +1,9 @@
 """Picking a set's items out of a user's file."""
 
+import re
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from aglab.spreadsheets.cells import Row, label, number, refuse_converted, refus
 from aglab.spreadsheets.layout import Column, Table
 from aglab.spreadsheets.rows import is_table, read_lines, read_rows
 from aglab.stimuli.sources import StimulusSet
-from aglab.stimuli.splitting import Splitter
+from aglab.stimuli.splitting import Splitter, cuts_into_letters
 from aglab.stimuli.texts import Entry, Text, items_of
 from aglab.stimuli.tokens import SPLIT_HINT
 
 _ALL = "*"  # as `column`
+_LABEL = re.compile(r"[GU]|[UN]G|[AB]{3}|(?i:(un)?gram+(atical)?|(il)?legal|true|false|old|new|(in)?correct)")
 _NO_GROUP = ("", "na", "nan", "null", "none")  # how programs write a missing trial number
 _ROW_A_TOKEN = (
     'If each row holds one token, join the rows with group = "column" or join = true; if each column does, list '
@@ -30,6 +32,8 @@ def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[st
         table = _table(settings, path)
         rows, skipped = table.rows[: max(0, len(table.rows) - (settings.footer or 0))], set(settings.skip or ())
         table = replace(table, rows=[row for row in rows if row.line not in skipped])
+        if layout.LAST in settings.where:
+            table = table.with_last_cells_aligned()
         columns = _item_columns(settings, table)
         for column in [*settings.where, *_listed(settings.group)]:
             table = replace(table, rows=_filled_down(table.rows, table.index(column), columns, settings.fill_down))
@@ -86,13 +90,18 @@ def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
         return
     numeric = any(all(each[i].isdecimal() for each in words) for i in (0, -1))
     worded = all(not "".join(each).isdecimal() for each in words)
-    labelled = settings.split != "spaces" and all(len(each) == 2 for each in words) and len({w[1] for w in words}) <= 3
+    lasts = {each[-1] for each in words}
+    few_lasts = len(lasts) <= 3 and lasts.isdisjoint(word for each in words for word in each[:-1])
+    in_pairs = settings.split != "spaces" and all(len(each) == 2 for each in words)
+    in_pairs &= len(lasts) < len(words) or any(len(each[0]) != len(each[-1]) for each in words)  # else, two words
+    labelled = few_lasts and (in_pairs or all(map(_LABEL.fullmatch, lasts)))
     is_numbered = all(each[0][-1] in ".):" for each in words)
     tabbed = all("\t" in line and " " in line for line in lines)
     if (tabbed or (numeric and worded) or labelled) and not is_numbered:
         raise InputError(
             f"the lines look like a table with labels or numbers ('{lines[-1][:40]}'). Name the items' column, as "
-            f'in column = 1, or column = "*" for all but row numbers, and choose a label with where = {{ 2 = "0" }}. '
+            f'in column = 1, or column = "*" for all but row numbers and labels, and choose a label by its column, as '
+            f'in where = {{ 2 = "0" }}, or where = {{ -1 = "0" }} for the last word. '
             f"{SPLIT_HINT} If each line is one item after all, set header = false."
         )
 
@@ -100,7 +109,7 @@ def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
 def _item_columns(settings: StimulusSet, table: Table) -> list[int]:
     if listed := _listed(settings.column):
         return [table.index(column) for column in listed]
-    others = {table.index(column) for column in _other_columns(settings)} | ({0} if table.row_names else set())
+    others = {table.index(column) for column in _other_columns(settings)} | table.row_names
     return [index for index in range(max((len(row.cells) for row in table.rows), default=0)) if index not in others]
 
 
@@ -122,8 +131,9 @@ def _filled_down(rows: list[Row], index: int, columns: list[int], fill: bool | N
     if fill is None:
         used = [row for row in rows if any(map(row.text, columns))]
         labels = [row.text(index) for row in used if row.text(index)]
-        once_each = len(set(labels)) == len(labels) < len(used)
-        if once_each and used[0].text(index):
+        repeated = any(one.text(index) == other.text(index) != "" for one, other in pairwise(used))
+        is_flag = len(set(labels)) == 1 < len(labels)  # one mark, on the rows that have some property
+        if len(labels) < len(used) and used[0].text(index) and not (repeated or is_flag):
             raise InputError(
                 f"column {index + 1} has each label once, with empty cells below it. Set fill_down = true if a label "
                 "holds for those rows too, or fill_down = false if they have none."
@@ -142,8 +152,8 @@ def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list
     group = settings.group
     runs = [[row] for row in rows] if group is None else _groups(table, rows, table.index(group))
     runs = [kept for run in runs if (kept := [row for row in run if any(map(row.cell, columns))])]
-    if runs and settings.footer is None:
-        layout.refuse_total(runs[-1][-1])
+    if runs:
+        _refuse_totals([row for run in runs for row in run], settings)
     if settings.join and runs:
         runs = [[row for run in runs for row in run]]
     weight = None if settings.weight is None else table.index(settings.weight)
@@ -156,6 +166,16 @@ def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list
         )
         for run in runs
     ]
+
+
+def _refuse_totals(rows: list[Row], settings: StimulusSet) -> None:
+    *above, last = rows
+    if settings.footer is None and layout.is_total(last):
+        raise layout.like_a_summary(last.line, last.cells)
+    if settings.skip is None:
+        capitalized = [row for row in above if row.cells[0][:1].isupper()]  # in lower case, "sum" is a syllable
+        if subtotals := [(row.line, " ".join(row.cells)) for row in capitalized if layout.is_total(row)]:
+            raise layout.like_notes(subtotals)
 
 
 def _groups(table: Table, chosen: list[Row], column: int) -> list[list[Row]]:
@@ -180,7 +200,7 @@ def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
             f"line {row.line}: the row ends in {texts[-1]}, as programs write a missing value. Set "
             f'drop = "{texts[-1]}" to leave it out. If it is a token, set drop = [].'
         )
-    if len(columns) > 1 or settings.group is not None or settings.join:
+    if len(columns) > 1 or settings.group is not None or settings.join or cuts_into_letters(settings.split):
         texts = [whole(text) for text in texts]
     return [Text(text, row.line) for text in texts]
 
@@ -212,9 +232,16 @@ def _check_split(settings: StimulusSet, items: list[tuple[list[str], Entry]]) ->
             f"line {entry.texts[0].line}: '{token[:40]}' is a single token, like every item, so the items seem not to "
             f"be split. {SPLIT_HINT} {_ROW_A_TOKEN}"
         )
-    for _, entry in items:
+    has_lower_case = any(token.islower() for item, _ in items for token in item)
+    is_odd = has_lower_case and "drop" not in settings.model_fields_set
+    for item, entry in items:
         if len(entry.texts) == 1 and entry.texts[0].text == "NA":
             raise InputError(
                 f"line {entry.texts[0].line}: the whole item is NA, as R writes a missing value. Leave such rows "
                 "out with 'where' or 'group', or with drop = \"NA\"."
+            )
+        if is_odd and "NA" in item:
+            raise InputError(
+                f'line {entry.texts[0].line}: the item holds NA, as R writes a missing value. Set drop = "NA" to '
+                "leave it out. If it is a token, set drop = []."
             )

@@ -26,7 +26,7 @@ _COLUMNS = (  # the headers that a table of transitions may have
     "to,next,target,next state,next_state,to state,to_state",
     "p,prob,probability,weight",
 )
-_OTHER_NOTATION = re.compile(r"//|%|/|\d*\.\d+|Ø|eps|EPS|NULL|nil")  # a comment, a bar, a probability, or nothing
+_OTHER_NOTATION = re.compile(r"//|%|/|\d*\.\d+|Ø|eps|EPS|NULL|nil|.+[,;]")  # for a comment, a bar, a chance or nothing
 _NOTHING = ("ε", "ϵ", "𝜀", "λ", "Λ", "∅", "epsilon", "<epsilon>", "<eps>", "<empty>", *_QUOTES)
 _SHORTHAND = re.compile(r"[(\[{].*\w.*|.*\w.*[)\]}*+?]")
 

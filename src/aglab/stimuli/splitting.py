@@ -14,11 +14,12 @@ _MEANINGLESS = regex.compile(r"(?![\u200c\u200d])\p{Cf}")  # invisible; the two 
 _QUOTED = r"""u?'(?P<inside>[^']*)'|u?"(?P<inside>[^"]*)"|‘(?P<inside>[^‘’]*)’|[“„](?P<inside>[^“”]*)[”“]"""
 _IN_QUOTES = regex.compile(_QUOTED)
 _TRANSCRIBED = regex.compile(r"/(?P<inside>[^/]+)/|⟨(?P<inside>[^⟨⟩]+)⟩")
-_BRACKETED = regex.compile(r"\[(?P<inside>[^\[\]]*\w[^\[\]]*)\]|c?\((?P<inside>[^()]*,[^()]*)\)")
+_BRACKETED = regex.compile(r"\$?\[(?P<inside>[^\[\]]*\w[^\[\]]*)\]|c?\((?P<inside>[^()]*,[^()]*)\)")
 _ELEMENT = regex.compile(rf"\s*(?:(?:{_QUOTED})(?=[\s,]|$)|(?P<inside>[^,]+))")
 _ESCAPE = regex.compile(r"\\(?:u(?P<code>[0-9a-fA-F]{4})|(?P<character>[\\/]))")
 _NUMPY = regex.compile(r"np\.\w+\(([^()]*)\)")  # how NumPy 2 prints an element
-_IS_HTML = regex.compile(r"</\w+>|<\w+ [^<>]*src=|<br ?/?>|&nbsp;")
+_ELEMENTS = "p|div|span|b|i|u|em|strong|font|center|h[1-6]|big|small|su[bp]|a|pre|t[dr]|table|button|audio|video"
+_IS_HTML = regex.compile(rf"(?i)</({_ELEMENTS})>|<\w+ [^<>]*src=|<br ?/?>|&nbsp;")
 _TAG = regex.compile(r"""<[^<>]*?src=["']?(?P<source>[^"'<>]+)[^<>]*>|</?\w+[^<>]*>""")
 _LIKE_SYLLABLES = "mov|tif|gif|avi|oga|opus"  # endings that may also follow a dot between syllables
 _ENDINGS = f"wav|mp3|ogg|flac|aiff?|aac|m4a|wma|png|jpe?g|bmp|svg|tiff|webp|mp4|webm|{_LIKE_SYLLABLES}"
@@ -194,6 +195,6 @@ def _refuse_stray_separators(text: str, tokens: list[str], split: str | int) -> 
         if stray and (len(token) > 1 or (cuts_into_letters(split) and token != "|")):
             raise InputError(
                 f"the token '{token[:40]}' in '{text[:60]}' holds '{stray[0]}'. If that separates tokens, set split = "
-                f'"{stray[0]}"; if a label follows it, set column = 1; if it starts a tag, '
-                f"name the tag under 'drop'. {KEEP_HINT}"
+                f'"{stray[0]}"; if items, set item_end = "{stray[0]}"; if a label follows it, set column = 1; '
+                f"if it starts a tag, name the tag under 'drop'. {KEEP_HINT}"
             )

@@ -12,6 +12,8 @@ from aglab.stimuli.splitting import Splitter, cuts_into_letters, is_bracketed
 from aglab.stimuli.tokens import KEEP_HINT
 
 _NUMBERED = regex.compile(r"\(?(?:(?P<number>\d{1,6})(?P<mark>[.):])\s*|(?P<letter>[a-zA-Z])(?P<mark>[.)])\s+)(?=\S)")
+_STARRED = regex.compile(r"\*\w[^*]*")
+_NOTE = regex.compile(r"\w\s+(# ?\w{4}.*|\(\w[^(),]+\))$")
 _BULLET = regex.compile(r"[•◦▪·]\s+")
 
 
@@ -75,6 +77,13 @@ def _refuse_doubtful_marks(texts: list[str], settings: StimulusSet) -> None:
         return
     if cuts_into_letters(settings.split) and "[" not in settings.dropped and all(map(is_bracketed, texts)):
         raise InputError(f'every item stands in brackets. Set drop = ["[", "]"] to leave them out. {KEEP_HINT}')
+    dropped = "".join(settings.dropped)
+    starred = [text for text in texts if _STARRED.fullmatch(text)]
+    if starred and "*" not in dropped:
+        raise InputError(f"'{starred[0][:40]}' has a star, as illegal items do. Set drop = \"*\". {KEEP_HINT}")
+    notes = [note[1] for note in map(_NOTE.search, texts) if note and note[1] not in dropped]
+    if 0 < 2 * len(notes) <= len(texts):
+        raise InputError(f"\"{notes[0][:40]}\" looks like a note on an item. Name it under 'drop'. {KEEP_HINT}")
     mark = texts[0][:2]
     is_bullet = mark in ("- ", "* ") and {mark, mark[0]}.isdisjoint(settings.dropped)
     if is_bullet and all(text.startswith(mark) and text.count(mark[0]) == 1 for text in texts):
