@@ -1,11 +1,13 @@
 """An experiment's initial weights and training lists as plain arrays, so that a peer does the very same work."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 import aglab
+from aglab.simulation.schedules import schedule
 from aglab.simulation.simulation import Simulation
 
 
@@ -40,15 +42,15 @@ def problem_of(experiment: aglab.Experiment) -> Problem:
             "c": raw["output.bias"][:, : task.outputs],
         }
     items, orders = [], []
-    for table, lists in simulation.materials.iterations(phase):
-        parts = list(lists)
-        items.append(table.tokens.reshape(cell.subjects, table.starts.shape[1] - 1, -1))
-        orders.append(np.hstack([order for order, _ in parts]))
+    for _, same_items in groupby(list(schedule(simulation.materials, phase)), lambda each: id(each.items)):
+        lists = list(same_items)
+        items.append(lists[0].items.tokens.reshape(cell.subjects, lists[0].items.count, -1))
+        orders.append(np.hstack([each.order for each in lists]))
     simulation.run(phase)
     final = learner.maps(simulation.state.weights, task)
     every = phase.checkpoints if isinstance(phase.checkpoints, int) else 0
     return Problem(
         learner, task.reset, task.output == "softmax", np.array(task.codes[0]), weights, np.array(items),
         np.array(orders),
-        parts[0][1], every, final.get("output", final.get("output.weight")),
+        lists[0].epochs, every, final.get("output", final.get("output.weight")),
     )  # fmt: skip

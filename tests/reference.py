@@ -5,6 +5,7 @@ import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 
+from aglab.simulation.schedules import schedule
 from aglab.simulation.simulation import Simulation
 
 enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64  # older releases have it there
@@ -24,7 +25,7 @@ class Case:
         (cell,) = experiment.cells()
         self.simulation = Simulation(cell.procedure, cell.learner, range(1, cell.subjects + 1))
         self.learner, self.task, self.phase = cell.learner, self.simulation.task, cell.procedure.phases[0]
-        self.groups = [np.flatnonzero(row) for row in self.task.softmax_groups]
+        self.groups = [np.flatnonzero(row) for row in self.task.for_kernels.groups]
 
     def weights(self, s):
         raw, n = self.simulation.state.weights, self.learner.units
@@ -36,15 +37,14 @@ class Case:
 
     def trials(self, s):
         """The inputs, targets and marks of each trial."""
-        for spoken, lists in self.simulation.materials.iterations(self.phase):
+        for spoken, _, order, epochs in schedule(self.simulation.materials, self.phase):
             items = self.simulation.materials.coded(spoken)
-            for order, epochs in lists:
-                yield from (self._vectors(items, s, item) for item in np.tile(order[s], epochs))
+            yield from (self._vectors(items, s, item) for item in np.tile(order[s], epochs))
 
     def tested(self, s, name):
         """The same for each item of a set."""
         materials = self.simulation.materials
-        items = materials.coded(materials.spoken(materials.symbols([name], "all")[0]))
+        items = materials.coded(materials.spoken(materials.symbols([name], "all")))
         return [self._vectors(items, s, item) for item in range(items.starts.shape[1] - 1)]
 
     def _vectors(self, items, s, item):

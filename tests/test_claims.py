@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from aglab.studies import STUDIES
+from aglab.studies import built_in
 from aglab.studies.study import find_study
 
-CLAIMS = {each.id: each for name in STUDIES for each in find_study(name).all_claims()}
+CLAIMS = {each.id: each for name in built_in() for each in find_study(name).claims}
 MEASURES = ("error", "correct", "activation", "share", "class_activation")
 
 

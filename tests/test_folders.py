@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, SMALL, cli, command, small, with_learner
 
 import aglab
-from aglab.common.writing import lock_folder
+from aglab.common.manifests import lock_folder
 
 LONG = SMALL.replace("epochs = 30", "epochs = 40000") + "[sweep]\nseed = " + str(list(range(60)))
 

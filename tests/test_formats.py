@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, small
 
 import aglab
-from aglab.common.writing import FORMAT
+from aglab.common.manifests import FORMAT
 
 SAMPLES = ROOT / "tests" / "samples"
 COHORTS = sorted(SAMPLES.glob("format-*/cohorts/*.aglab"))

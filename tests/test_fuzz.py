@@ -15,7 +15,7 @@ from aglab.stimuli.files import read_items
 from aglab.stimuli.grammar_text import GrammarSettings
 from aglab.stimuli.grammars import Grammar
 from aglab.stimuli.patterns import Pattern
-from aglab.stimuli.sources import StimulusSet
+from aglab.stimuli.reading import FileSettings, TextSettings
 from aglab.stimuli.splitting import Splitter
 from aglab.sweeps.plan import Plan
 
@@ -78,7 +78,7 @@ STEP = typed(["0 a 1", "1 b 0", "1 a end", "0 b end", "end a 0", " [0.3]", " [",
 )
 def test_grammars(lines, depth):
     grammar = Grammar(GrammarSettings.parse(lines | {"depth": depth}), str)
-    drawn, strings = grammar.draw(np.random.default_rng(0), [1, 5])[0], grammar.strings([1, 5])
+    drawn, strings = next(grammar.sampler.items(np.random.default_rng(0), [1, 5]))[0] or None, grammar.strings([1, 5])
     assert all(item in grammar for item in strings)
     assert drawn is None or drawn in strings
 
@@ -88,7 +88,7 @@ def test_grammars(lines, depth):
     st.sampled_from(["spaces", "letters", "syllables", 2, ".", "- "]),
 )
 def test_splitting(text, split):
-    tokens = Splitter().tokens(text, StimulusSet(items=[], split=split))
+    tokens = Splitter().tokens(text, TextSettings(split=split))
     assert all(token and not any(map(str.isspace, token)) for token in tokens)
 
 
@@ -138,4 +138,4 @@ def test_overrides(key, value):
 def test_files(text, keys, suffix):
     path = Path(f"fuzz.{suffix}")
     path.write_text(text, "utf-8")
-    assert read_items(StimulusSet(file="", **keys), path, Splitter())["items"]
+    assert read_items(FileSettings(file="", **keys), path, Splitter())["items"]

@@ -13,6 +13,7 @@ from scipy import stats
 
 import aglab
 from aglab.learners.reservoirs.spectrum import rescaled, spectral_radius
+from aglab.simulation.schedules import schedule
 
 RAGGED = {
     "encoding": "localist",
@@ -156,11 +157,11 @@ def test_cohort_statistics_at_the_papers_rate(pattern):
         pairs = jnp.tile(states(w, x).reshape(-1, 60), (20, 1)), jnp.tile(x[:, 1:].reshape(-1, 12), (20, 1))
         return jax.lax.scan(lambda out, pair: (out - 0.4 * slope(out, *pair), None), w["output"], pairs)[0]
 
-    for items, ((order, _),) in materials.iterations(case.phase):
+    for items, _, order, _ in schedule(materials, case.phase):
         for own, tokens in zip(w, items.take(order).tokens):
             own["output"] = fit(own, codes[tokens.reshape(-1, 3)])
     expected = []
-    for own, tokens in zip(w, materials.spoken(materials.symbols(["same"], "last")[0]).tokens.reshape(160, -1, 3)):
+    for own, tokens in zip(w, materials.spoken(materials.symbols(["same"], "last")).tokens.reshape(160, -1, 3)):
         distances = ((np.tanh(states(own, codes[tokens])[:, 1] @ own["output"])[:, None] - codes) ** 2).sum(2) / 2
         expected.append([distances[range(64), tokens[:, 2]].mean(), (distances.argmin(1) == tokens[:, 2]).mean()])
     for phase in case.simulation.procedure.phases:

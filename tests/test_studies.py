@@ -2,7 +2,6 @@
 
 import shutil
 from collections import Counter
-from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -70,8 +69,9 @@ def test_willits2013_quick(tmp_path):
 def test_robustness_of_a_study(tmp_path, monkeypatch):
     monkeypatch.setattr("aglab.commands.robustness._QUICK", 12)  # the primary reading and each single change
     study = find_study("willits2013")
-    fewer = {name: {**study.robustness.get(name, {}), "subjects": 6} for name in study.experiments({})}
-    monkeypatch.setattr("aglab.commands.robustness.find_study", lambda name: replace(study, robustness=fewer))
+    for name in study.experiments({}):
+        study.about.robustness.setdefault(name, {})["subjects"] = 6
+    monkeypatch.setattr("aglab.commands.robustness.find_study", lambda name: study)
     table = aglab.robustness("willits2013", tmp_path, quick=True).table
     assert table.select(
         pl.sum_horizontal("holds", "partly", "fails", "nothing_learned").eq(pl.col("readings")).all()
@@ -120,7 +120,7 @@ def test_outside_the_training_space_means_a_feature_that_never_varied():
 
 
 def test_the_learners_of_question_4_are_tuned_equally():
-    learners = Counter(each["title"].partition(":")[0] for each in find_study("identity-rules").entrants)
+    learners = Counter(each["title"].partition(":")[0] for each in find_study("identity-rules").entrants(False))
     assert set(learners.values()) == {4}
     assert {*KINDS, "lag counter"} <= set(learners)
     aglab.check_learner({"kind": "aglab.learners.counting.lag_counter:LagCounter"})

@@ -6,14 +6,18 @@ from typing import Any
 
 from aglab import limits
 from aglab.common.settings import Settings
-from aglab.encodings.kinds import Encoding
+from aglab.encodings.kinds import KINDS, Encoding
 from aglab.experiment import questions
-from aglab.experiment.phases import Criterion, Phase
-from aglab.experiment.procedure import Procedure
+from aglab.experiment.experiment import Outline
+from aglab.experiment.phases import Criterion, Phase, Testing, Training
+from aglab.experiment.procedure import ExtraMeasures, Procedure
 from aglab.learners import registry
-from aglab.stimuli.grammars import GrammarSettings
+from aglab.stimuli.classes import NovelClass
+from aglab.stimuli.grammar_text import GrammarSettings
 from aglab.stimuli.novelty import Novelty
-from aglab.stimuli.sources import NovelClass, StimulusSet
+from aglab.stimuli.sources import SOURCES
+from aglab.stimuli.sources.base import Source
+from aglab.studies.study import About
 
 PATH = Path(__file__).parent.parent / "docs" / "reference.md"
 HEAD = """# Reference: every key
@@ -24,26 +28,26 @@ Generated from the schema by `python tools/write_reference.py`. [Experiments](ex
 ## Top level
 
 | Key | Default | Meaning |
-|---|---|---|
-| `subjects` | `16` | Networks in each condition and setting. |
-| `learner` | `{ kind = "srn" }` | A `kind`, or `module:Class`, and its settings. |
-| `conditions` | | Named tables of changes. |
-| `sweep` | | Settings with lists of values, or named factors; every combination is run. |
-| `alternatives` | | Written like `sweep`, and run only by `aglab robustness`. |
-| `extends` | | A file, or a list of files, whose keys this one starts from. |"""
+|---|---|---|"""
 TABLES: dict[str, type[Settings]] = {
+    "`measures`": ExtraMeasures,
     "`encoding`": Encoding,
+    **{f'`encoding`, with `kind = "{kind}"`': model for kind, model in KINDS.items()},
     "`classes.NAME`, when not a list": NovelClass,
     "`grammars.NAME`": GrammarSettings,
-    "`stimuli.NAME`": StimulusSet,
+    "`stimuli.NAME`": Source,
+    **{f"`stimuli.NAME`, with `{key}`": model for key, model in SOURCES.items()},
     "`phases`": Phase,
+    "`phases`, with `test`": Testing,
+    "`phases`, with `train`": Training,
     "`phases.novelty`": Novelty,
     "`phases.until`": Criterion,
     "`contrasts`": questions.Contrast,
     "`audit`": questions.Audit,
-    "`source`": questions.Source,
+    "`source`": questions.Provenance,
     "`findings`": questions.Finding,
     "`findings.effect` and `findings.exceeds`": questions.Effect,
+    "A study's `about.toml`": About,
 }
 
 
@@ -52,8 +56,13 @@ def choices(schema: dict[str, Any]) -> list[Any]:
 
 
 def rows(model: type[Settings]) -> list[str]:
-    lines, schemas = [], model.model_json_schema()["properties"]
+    """Without the keys that stand under the model's base."""
+    lines = []
+    schemas = model.model_json_schema()["properties"]
+    shared = next((base.model_fields for base in (Encoding, Source, Phase) if base in model.__mro__[1:]), {})
     for name, field in model.model_fields.items():
+        if name in shared:
+            continue
         inherited = (vars(base).get("__pydantic_fields__", {}).get(name) for base in model.__mro__)
         meaning = " ".join(next(each.description for each in inherited if each and each.description).split())
         if any(str(value) not in meaning for value in choices(schemas[name])):
@@ -65,11 +74,14 @@ def rows(model: type[Settings]) -> list[str]:
 
 
 def text() -> str:
-    lines = [HEAD, *rows(Procedure), *rows(questions.Questions)]
+    lines = [HEAD, *rows(Outline), *rows(Procedure), *rows(questions.Questions)]
     learners = {f'`learner`, with `kind = "{kind}"`': registry.find(kind) for kind in registry.KINDS if kind != "gru"}
     for heading, model in (TABLES | learners).items():
         heading = heading.replace('"lstm"`', '"lstm"` or `"gru"`')
-        lines += ["", f"## {heading}", "", "| Key | Default | Meaning |", "|---|---|---|", *rows(model)]
+        lines += ["", f"## {heading}", ""]
+        if heading.startswith(("`encoding`, with", "`stimuli.NAME`, with")):
+            lines += [(model.__doc__ or "").splitlines()[0], ""]
+        lines += ["| Key | Default | Meaning |", "|---|---|---|", *rows(model)]
     lines += ["", "## Limits", "", "Past these, an experiment is refused before any work starts.", ""]
     lines += ["| What | At most |", "|---|--:|"]
     for line in Path(limits.__file__).read_text().splitlines():

@@ -26,7 +26,7 @@ Workers = Annotated[int | None, Option(help="Jobs at a time. Default: one for ea
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")]
 Wait = Annotated[float | None, Option(min=0, help="Seconds to wait if the scheduler has no workers. Default: 60.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a key, as in learner.units=50.")]
-_TABLES = "trials, curves, endpoints, positions, training, summary or contrasts."
+_TABLES = "trials, curves, endpoints, online, positions, outputs, training, summary or contrasts."
 Subject = Annotated[int, Option(min=1, help="Which subject.")]
 
 
@@ -86,15 +86,15 @@ def export(
 @app.command()
 def report(folder: Folder) -> None:
     """Write a folder's report.html again."""
-    from aglab.common.writing import read_manifest
+    from aglab.commands.report import report_with_notices
 
-    page = aglab.report_on(folder)
-    _print(aglab.load(folder).notices() if read_manifest(page.parent)["kind"] == "run" else [], report=page)
+    page, notices = report_with_notices(folder)
+    _print(notices, report=page)
 
 
 @app.command()
 def replicate(
-    name: Annotated[str, Argument(help="alhama2018, willits2013 or identity-rules.")],
+    name: Annotated[str, Argument(help="A study that aglab list shows, or the folder of your own.")],
     out: Out = None,
     quick: Quick = False,
     workers: Workers = None,
@@ -108,7 +108,9 @@ def replicate(
 
 @app.command()
 def robustness(
-    name: Annotated[str, Argument(help="A study, or an experiment file with contrasts and alternatives.")],
+    name: Annotated[
+        str, Argument(help="A study or its folder, or an experiment file with contrasts and alternatives.")
+    ],
     out: Out = None,
     quick: Quick = False,
     workers: Workers = None,
@@ -123,10 +125,10 @@ def robustness(
 
 @app.command()
 def benchmark(
-    learners: Annotated[list[str], Argument(help="Each a kind, a settings file or module:Class.")],
+    learners: Annotated[list[str], Argument(help="Each a kind, module:Class, a settings file or a saved cohort.")],
     out: Out = None,
     quick: Quick = False,
-    study: Annotated[list[str] | None, Option(help="Only this study; may be repeated.")] = None,
+    study: Annotated[list[str] | None, Option(help="Only this study, or a file of findings; may be repeated.")] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
     wait: Wait = None,
@@ -189,10 +191,8 @@ def init(
 ) -> None:
     """Write a commented experiment file to start from."""
     written = aglab.init(file, template)
-    typer.echo(
-        f"Wrote {', '.join(map(str, written))}\nRun {'it' if len(written) == 1 else 'one'} with: aglab run "
-        f"{written[-1]}"
-    )
+    typer.echo(f"Wrote {', '.join(map(str, written))}")
+    typer.echo(f"Run it with: aglab {'run' if len(written) == 1 else 'replicate'} {file}")
 
 
 @app.command("list")

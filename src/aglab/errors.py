@@ -1,6 +1,6 @@
 """The errors that users meet, and the wording they share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
@@ -36,6 +36,13 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
     nearest = get_close_matches(text.casefold(), folded, n=1, cutoff=0.5)
     hint = f"Did you mean '{folded[nearest[0]]}'? " if nearest else ""
     return InputError(f"unknown {what} '{text}'. {hint}Choices: {listing(names, 24)}.")
+
+
+def refuse_unknown(what: str, names: Iterable[str], valid: Collection[str]) -> None:
+    """Raise the error of `unknown` for the first name that is not valid."""
+    for name in names:
+        if name not in valid:
+            raise unknown(what, name, valid)
 
 
 def at_most(count: float, limit: int, what: str, remedy: str) -> None:

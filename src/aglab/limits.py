@@ -12,6 +12,7 @@ CELLS = 200_000  # combinations of conditions and swept values
 SUBJECTS = 1_000_000  # subjects in one cell
 TRIALS = 1_000_000_000  # trials in one phase
 CHECKPOINTS = 100_000  # checkpoints or novelty iterations in one phase
+REPLAYED = 100_000_000  # tokens before the checkpoints inside a monitored stream, summed over those
 UNITS = 5_000  # units in a learner
 MEMORY = 2_000  # megabytes that one network is estimated to need
 NESTING = 12  # tables inside tables, or files that extend one another

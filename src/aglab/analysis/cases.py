@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from aglab.common.columns import labels_of
+from aglab.common.columns import Cells, factors_of
 from aglab.experiment.questions import Contrast
 
 _UNEQUAL = 1.2  # amounts of material that differ by this factor are pointed out
@@ -23,30 +23,30 @@ def terms_of(contrast: Contrast, cells: pl.DataFrame) -> pl.DataFrame:
         table = table.with_columns((~pl.col("condition").is_in(sides[0])).cast(pl.Int32).alias(".side"))
     apart = case_labels(contrast, cells)
     case = pl.col(".row").min().over(apart) if apart else pl.col(".row").min()
-    facts = ".seed", ".subjects", ".procedure", ".scale", ".units", ".tokens"
+    facts = Cells.SEED, Cells.SUBJECTS, Cells.PROCEDURE, Cells.SCALE, Cells.UNITS, Cells.TOKENS
     return table.select(*facts, row=".row", case=case, side=".side")
 
 
 def case_labels(contrast: Contrast, cells: pl.DataFrame) -> list[str]:
     """The factors at each of whose levels the contrast is tested."""
     merged = {contrast.pooled_factor, "condition" if contrast.sides else None}
-    return [name for name in labels_of(cells) if name not in merged]
+    return [name for name in factors_of(cells) if name not in merged]
 
 
 def designs(contrast: Contrast, terms: pl.DataFrame) -> pl.DataFrame:
     """For each case: its `test` over subjects, whether its numbers are `comparable`, and what else differs."""
-    alike = (pl.col(".seed").n_unique() == pl.col(".seed").filter(pl.col("side") == 0).n_unique()) & (
-        pl.col(".seed").n_unique() == pl.col(".seed").filter(pl.col("side") == 1).n_unique()
+    alike = (pl.col(Cells.SEED).n_unique() == pl.col(Cells.SEED).filter(pl.col("side") == 0).n_unique()) & (
+        pl.col(Cells.SEED).n_unique() == pl.col(Cells.SEED).filter(pl.col("side") == 1).n_unique()
     )
-    twins = alike & (pl.col(".subjects").n_unique() == 1) if contrast.conditions else pl.lit(True)
+    twins = alike & (pl.col(Cells.SUBJECTS).n_unique() == 1) if contrast.conditions else pl.lit(True)
     default = pl.when(twins).then(pl.lit("paired")).otherwise(pl.lit("welch"))
     first, second = (pl.col("side") == side for side in (0, 1))
-    ratio = pl.col(".tokens").filter(first).mean() / pl.col(".tokens").filter(second).mean()
+    ratio = pl.col(Cells.TOKENS).filter(first).mean() / pl.col(Cells.TOKENS).filter(second).mean()
     ratio = ratio.fill_nan(1)  # neither side is trained
     return terms.group_by("case", maintain_order=True).agg(
         test=pl.lit(contrast.test) if contrast.test else default,
-        comparable=(pl.col(".scale").drop_nulls().n_unique() <= 1) | (contrast.measure != "error"),
-        unequal_units=(pl.col(".units").filter(first).mean() != pl.col(".units").filter(second).mean()).fill_null(
+        comparable=(pl.col(Cells.SCALE).drop_nulls().n_unique() <= 1) | (contrast.measure != "error"),
+        unequal_units=(pl.col(Cells.UNITS).filter(first).mean() != pl.col(Cells.UNITS).filter(second).mean()).fill_null(
             False
         ),
         unequal_tokens=((ratio > _UNEQUAL) | (ratio < 1 / _UNEQUAL)).fill_null(False),
@@ -56,15 +56,15 @@ def designs(contrast: Contrast, terms: pl.DataFrame) -> pl.DataFrame:
 def phases_behind(phase: str, terms: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
     """A `row` and a `phase` for each training phase that a cell's cohort has been through by the end of `phase`."""
     described = cells.filter(
-        pl.col(".description").is_not_null(), pl.col(".procedure").is_in(terms[".procedure"].implode())
+        pl.col(Cells.DESCRIPTION).is_not_null(), pl.col(Cells.PROCEDURE).is_in(terms[Cells.PROCEDURE].implode())
     )
     rows = [
         (digest, name)
-        for digest, text in described.unique(".procedure").select(".procedure", ".description").iter_rows()
+        for digest, text in described.unique(Cells.PROCEDURE).select(Cells.PROCEDURE, Cells.DESCRIPTION).iter_rows()
         for name in _history(json.loads(text)["phases"], phase)
     ]
-    histories = pl.DataFrame(rows, {".procedure": pl.String, "phase": pl.String}, orient="row")
-    return terms.join(histories, ".procedure").select("row", "phase")
+    histories = pl.DataFrame(rows, {Cells.PROCEDURE: pl.String, "phase": pl.String}, orient="row")
+    return terms.join(histories, Cells.PROCEDURE).select("row", "phase")
 
 
 def _history(phases: list[dict[str, Any]], wanted: str) -> list[str]:

@@ -9,7 +9,7 @@ from aglab.analysis.effects import CASE, SUBJECT
 from aglab.analysis.items import item_variances, over_items
 from aglab.analysis.statistics import ROUNDING, compare
 from aglab.analysis.verdicts import judged
-from aglab.common.columns import CONTRAST_COLUMNS, labels_of
+from aglab.common.columns import CONTRAST_COLUMNS, ORIGIN, Cells, factors_of
 from aglab.experiment.questions import Contrast, Questions
 
 Read = Callable[[str, pl.Series], Iterable[pl.DataFrame]]
@@ -40,7 +40,7 @@ def test_contrasts(questions: Questions, read: Read, cells: pl.DataFrame, famili
     table = judged(table, questions, [f".label {name}" for name in families])
     labels = [
         pl.col(f".label {name}").alias(f"{name} (factor)" if name in CONTRAST_COLUMNS else name)
-        for name in labels_of(cells)
+        for name in factors_of(cells)
         if f".label {name}" in table.columns
     ]
     own = [name for name in CONTRAST_COLUMNS[1:] if name in table.columns]
@@ -50,8 +50,8 @@ def test_contrasts(questions: Questions, read: Read, cells: pl.DataFrame, famili
 def _test(contrast: Contrast, questions: Questions, read: Read, cells: pl.DataFrame) -> pl.DataFrame:
     terms = cases.terms_of(contrast, cells)
     designs = cases.designs(contrast, terms)
-    networks = terms.group_by("case").agg(pl.col(".subjects").sum(), pl.col("row").alias(".rows")).sort("case")
-    batches = networks.select("case", batch=pl.col(".subjects").cum_sum() // _BATCH)
+    networks = terms.group_by("case").agg(pl.col(Cells.SUBJECTS).sum(), pl.col("row").alias(".rows")).sort("case")
+    batches = networks.select("case", batch=pl.col(Cells.SUBJECTS).cum_sum() // _BATCH)
     terms = terms.join(batches, "case").join(designs.select("case", "test"), "case")
     over_subjects = contrast.measure == "trials" or (contrast.over or questions.over) == "subjects"
     tested = []
@@ -63,7 +63,7 @@ def _test(contrast: Contrast, questions: Questions, read: Read, cells: pl.DataFr
         tested.append(table)
     labels = cells.select(pl.col(name).alias(f".label {name}") for name in cases.case_labels(contrast, cells))
     table = designs.join(pl.concat(tested, how="diagonal_relaxed").drop("test"), "case", how="left")
-    table = table.join(networks.drop(".subjects"), "case").sort("case", "order", maintain_order=True)
+    table = table.join(networks.drop(Cells.SUBJECTS), "case").sort("case", "order", maintain_order=True)
     if labels.width:
         table = table.hstack(labels[table["case"]])
     if contrast.sets or contrast.measure == "trials":
@@ -86,17 +86,21 @@ def _scores(contrast: Contrast, read: Read, terms: pl.DataFrame) -> pl.DataFrame
 
 
 def _item_scores(contrast: Contrast, read: Read, places: pl.Series) -> pl.DataFrame:
-    """From a test, or from the last checkpoint of a monitored phase."""
+    """From a test, from the last checkpoint of a monitored phase, or from all trials that were scored online."""
     value = "error" if contrast.measure in ("choice", "discrimination") else contrast.measure
     wanted = contrast.sets or ([contrast.set] if contrast.set else None)
     found = [pl.DataFrame(schema=_COLUMNS)]
-    for table in ("trials", "endpoints", "curves"):  # format 1 has no endpoints, so there a set counts as one item
-        for piece in read(table, places) if len(places) else ():
+    for table in ("trials", "endpoints", "curves", "online"):  # format 1 has no endpoints: there a set is one item
+        if places.is_empty():
+            break
+        for piece in read(table, places):
             rows = piece.filter(pl.col("set").is_in(wanted) if wanted else True, phase=contrast.phase)
             if table == "curves":
                 rows = scores.last_checkpoint(rows).with_columns(trial=1, item=pl.col("set"))
+            elif table == "online":  # inside a stream, the tokens are the items
+                rows = rows.with_columns(item=pl.coalesce("item", "token"))
             else:  # each subject may have a foil of its own, but the foils of one item are much alike
-                rows = rows.with_columns(item=pl.coalesce(".origin", "item"))
+                rows = rows.with_columns(item=pl.coalesce(ORIGIN, "item"))
             rows = rows.with_columns(pl.col("item").hash(), value=value, censored=False)
             found.append(rows.select(list(_COLUMNS)).cast(pl.Schema(_COLUMNS)))
             places = places.filter(~places.is_in(rows["row"].unique().implode()))
@@ -109,7 +113,7 @@ def _trials_to_criterion(contrast: Contrast, read: Read, places: pl.Series) -> p
     rows = pl.concat(read("training", places)).filter(phase=contrast.phase)
     errors = pl.concat(
         piece.group_by("row", "subject").agg(pl.col("error").mean())
-        for table in ("trials", "curves")
+        for table in ("trials", "curves", "online")
         for piece in read(table, places)
     )
     rows = rows.join(errors.group_by("row", "subject").mean(), ["row", "subject"], how="left")
@@ -165,7 +169,7 @@ def _facts(contrast: Contrast, in_cells: pl.DataFrame, rows: pl.DataFrame) -> pl
     errors = pl.col("error_a", "error_b")
     cells = in_cells.group_by(*CASE, "row").agg(
         pl.col("diverged", "censored").sum(),
-        copies=pl.all_horizontal((errors.max() - errors.min() <= ROUNDING * errors.max()).fill_null(True)),
+        copies=pl.all_horizontal((errors.max() - errors.min() <= ROUNDING * errors.abs().max()).fill_null(True)),
         gap=scores.discrimination_index(pl.col("error_a").mean(), pl.col("error_b").mean()),
     )
     chosen = contrast.measure == "choice" and not contrast.conditions

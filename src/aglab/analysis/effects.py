@@ -58,7 +58,9 @@ def _slope(contrast: Contrast) -> pl.Expr:
     if contrast.measure != "discrimination":
         return pl.when(_SECOND).then(-1.0).otherwise(1.0)
     a, b = (pl.col("value").filter(which).mean().over(SUBJECT) for which in (~_SECOND, _SECOND))
-    return (pl.when(_SECOND).then(2 * a).otherwise(-2 * b) / (a + b) ** 2).fill_nan(0)
+    # Of (b - a) / (|a| + |b|). Where the two have opposite signs it is 1 or -1, and does not move.
+    slope = pl.when(_SECOND).then(2 * a.abs()).otherwise(-2 * b.abs()) / (a + b) ** 2
+    return pl.when(a * b >= 0).then(slope).otherwise(0.0).fill_nan(0)
 
 
 def _deviation(items: list[str]) -> pl.Expr:

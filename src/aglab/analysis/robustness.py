@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-_FIXED = ("id", "verdict", "learned", "estimate", "low", "high", "measured")
+from aglab.common.columns import OF_READINGS
 
 
 def choose_readings(choices: Mapping[str, Sequence[Any]], most: int) -> list[dict[str, Any]]:
@@ -27,7 +27,7 @@ def choose_readings(choices: Mapping[str, Sequence[Any]], most: int) -> list[dic
 
 def choices_of(readings: pl.DataFrame) -> list[str]:
     """The columns that vary among one claim's readings."""
-    return [name for name in readings.columns if name not in _FIXED and readings[name].n_unique() > 1]
+    return [name for name in readings.columns if name not in OF_READINGS and readings[name].n_unique() > 1]
 
 
 def shares(readings: pl.DataFrame, choice: str) -> pl.DataFrame:

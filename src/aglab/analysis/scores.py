@@ -1,30 +1,25 @@
-"""One number a subject, from the result tables. `by` names the columns that tell cells apart."""
+"""One number a subject, from the result tables."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 import polars as pl
 
 from aglab.analysis.statistics import ROUNDING
-from aglab.common.settings import Measure
-from aglab.errors import InputError, unknown
-
-MEASURES: tuple[str, ...] = get_args(Measure)
-
-
-def labels(table: pl.DataFrame) -> list[str]:
-    """The condition and the swept settings: the columns before `subject`."""
-    return table.columns[: table.columns.index("subject")]
+from aglab.common.columns import factors_of
+from aglab.common.measures import MEASURES, among
+from aglab.errors import InputError, refuse_unknown, unknown
 
 
 def by_subject(table: pl.DataFrame, *keys: str) -> pl.DataFrame:
     """Mean measures for each subject, phase and set."""
-    groups = table.group_by(*labels(table), "subject", "phase", "set", *keys, maintain_order=True)
-    return groups.agg(pl.col(*MEASURES).mean(), pl.col("diverged").any())
+    groups = table.group_by(*factors_of(table), "subject", "phase", "set", *keys, maintain_order=True)
+    return groups.agg(pl.col(among(table.columns)).mean(), pl.col("diverged").any())
 
 
 def last_checkpoint(curves: pl.DataFrame) -> pl.DataFrame:
-    return curves.filter(pl.col("step") == pl.col("step").max().over(*labels(curves), "subject", "phase")).drop("step")
+    return curves.filter(pl.col("step") == pl.col("step").max().over(*factors_of(curves), "subject", "phase")).drop(
+        "step"
+    )
 
 
 def side_by_side(
@@ -40,9 +35,10 @@ def side_by_side(
 
 
 def discrimination_index(familiar: pl.Expr, other: pl.Expr) -> pl.Expr:
-    """(other - familiar) / (other + familiar): 0 is no discrimination, and 1 the most."""
+    """(other - familiar) / (|other| + |familiar|): 0 is no discrimination, and 1 the most."""
     gap = other - familiar
-    return pl.when(gap.abs() <= ROUNDING * (other + familiar)).then(0.0).otherwise(gap / (other + familiar))
+    size = other.abs() + familiar.abs()
+    return pl.when(gap.abs() <= ROUNDING * size).then(0.0).otherwise(gap / size)
 
 
 def wins(familiar: pl.Expr, other: pl.Expr) -> pl.Expr:
@@ -62,17 +58,30 @@ def wins_against_all(is_other: pl.Expr, subject: Sequence[str]) -> pl.Expr:
 
 
 def discrimination(trials: pl.DataFrame, familiar: str, other: str) -> pl.DataFrame:
-    """For each subject, (other - familiar) / (other + familiar) on mean errors: 0 is none, and 1 the most."""
+    """For each subject, (other - familiar) / (|other| + |familiar|) on mean errors: 0 is none, and 1 the most.
+
+    Args:
+        trials: The table of that name, or some of its rows.
+        familiar: The set that should have the lower error.
+        other: The set that it is compared with.
+    """
     _check_sets(trials, familiar, other)
-    both = side_by_side(trials, "set", familiar, other, "error", [*labels(trials), "subject", "phase"])
+    both = side_by_side(trials, "set", familiar, other, "error", [*factors_of(trials), "subject", "phase"])
     index = discrimination_index(pl.col("first"), pl.col("second"))
     return both.with_columns(discrimination=index).drop("first", "second")
 
 
 def forced_choice(trials: pl.DataFrame, familiar: str, other: str, pairs: str = "in-order") -> pl.DataFrame:
-    """For each subject, the share of pairs in which the item of `familiar` has the lower error. A tie counts half."""
+    """For each subject, the share of pairs in which the item of `familiar` has the lower error. A tie counts half.
+
+    Args:
+        trials: The table of that name, or some of its rows.
+        familiar: The set that should be chosen.
+        other: The set of its foils.
+        pairs: "in-order" pairs the first item with the first, and so on. Under "all", every item meets every other.
+    """
     _check_sets(trials, familiar, other)
-    keys = [*labels(trials), "subject", "phase"]
+    keys = [*factors_of(trials), "subject", "phase"]
     rows = trials.filter(pl.col("set").is_in([familiar, other]))
     is_other = pl.col("set") == other
     if pairs == "all":
@@ -101,10 +110,17 @@ def trials_to_criterion(curves: pl.DataFrame, level: float, measure: str = "acti
     """The first step at which the measure reaches the level (for error, falls to it).
 
     A subject that never gets there is kept, as `censored`, at its last step. A diverged one has no value.
+
+    Args:
+        curves: The table of that name, or some of its rows.
+        level: The criterion.
+        measure: One of the table's.
     """
-    passed = pl.col(measure) <= level if measure == "error" else pl.col(measure) >= level
+    refuse_unknown("measure", [measure], curves.columns)
+    falls = measure in MEASURES and MEASURES[measure].lower_is_familiar
+    passed = pl.col(measure) <= level if falls else pl.col(measure) >= level
     first, diverged = pl.col("step").filter(passed).min(), pl.col("diverged").any()
-    return curves.group_by(*labels(curves), "subject", "phase", "set", maintain_order=True).agg(
+    return curves.group_by(*factors_of(curves), "subject", "phase", "set", maintain_order=True).agg(
         trials=pl.when(~diverged).then(first.fill_null(pl.col("step").max())),
         censored=first.is_null() & ~diverged,
         diverged=diverged,

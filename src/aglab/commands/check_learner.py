@@ -1,13 +1,15 @@
 """A check that a learner keeps the protocol's promises."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from aglab.errors import InputError
 from aglab.experiment.experiment import Experiment
-from aglab.learners.base import Learner
+from aglab.learners.base import Learner, OnlineLearner
+from aglab.simulation import feasibility
 from aglab.simulation.simulation import Simulation
 
 _STIMULI = {"heard": {"items": ["a b c", "d e f a", "b c"]}, "other": {"items": ["c b a", "f e d b", "b a"]}}
@@ -17,15 +19,21 @@ _TEST = {"name": "test", "test": ["heard", "other"]}
 
 
 def check_learner(learner: Learner | type[Learner] | dict[str, Any]) -> None:
-    """Raise an AssertionError that names the first promise broken. Tasks that the learner refuses are skipped."""
+    """Raise an AssertionError that names the first promise broken. Tasks that the learner refuses are skipped.
+
+    Args:
+        learner: A class, an instance with its settings, or a [learner] table.
+    """
     tasks = [_Task(learner, keys) for keys in ({}, {"encoding": "random"}, {"reset": False})]
     refusals = [task.refusal() for task in tasks]
     _require(None in refusals[:2], f"it takes neither localist nor random codes ({refusals[0]})")
     for task in (task for task, refusal in zip(tasks, refusals) if refusal is None):
         try:
             _check_learning(task)
+            _check_online(task)
             if task.keys.get("reset", True):
                 _check_items(task)
+                _check_positions(task)
         except InputError as error:  # the engine's own checks on what a learner gives it
             raise AssertionError(f"The learner does not conform: {error}") from None
 
@@ -49,7 +57,7 @@ class _Task:
 
     def refusal(self) -> str | None:
         try:
-            self.simulation().check_learner()
+            feasibility.check_learner(self.simulation())
         except InputError as error:
             return str(error)
         return None
@@ -60,6 +68,11 @@ class _Task:
             simulation.run(phase)
         return simulation.table(name)
 
+    @cached_property
+    def usual(self) -> pl.DataFrame:
+        return self.table()
+
+    @cached_property
     def untrained(self) -> pl.DataFrame:
         return self.table(phases={"test": {"start_from": "untrained"}})
 
@@ -69,7 +82,7 @@ def _error(table: pl.DataFrame) -> float:
 
 
 def _check_learning(task: _Task) -> None:
-    usual = task.table()
+    usual = task.usual
     _require(not usual["diverged"].any(), "it diverges on a tiny task")
     _require(usual.equals(task.table()), "two runs differ; draw all random numbers from the streams that it is given")
     alone = task.table(subjects=(2,))
@@ -77,9 +90,9 @@ def _check_learning(task: _Task) -> None:
     watching = {"monitor": "heard", "checkpoints": 7}
     _require(
         usual.equals(task.table(phases={"train": watching})),
-        "monitoring changes the result; predict must change nothing, nor may the cuts between parts",
+        "monitoring changes the result; scoring must change nothing, nor may the cuts between parts",
     )
-    _require(_error(usual) < _error(task.untrained()), "training does not lower the error on the training items")
+    _require(_error(usual) < _error(task.untrained), "training does not lower the error on the training items")
     halfway = {"train": {"monitor": "heard", "checkpoints": [96, 180], "shuffle": "never"}}
     early = task.table("curves", phases=halfway).filter(step=96)
     shorter = task.table("curves", phases={"train": halfway["train"] | {"epochs": 8, "checkpoints": [96]}})
@@ -89,15 +102,36 @@ def _check_learning(task: _Task) -> None:
     )
 
 
+def _check_online(task: _Task) -> None:
+    """A learner's own report of its trials must be what a test before each of them gives."""
+    if not isinstance(task.simulation().learner, OnlineLearner):
+        return
+    in_order = {"shuffle": "never", "repeats": 1, "epochs": 3}
+    online = task.table("online", phases={"train": in_order | {"online": True}})
+    watching = {"monitor": "heard", "checkpoints": [7]} | (
+        {} if task.keys.get("reset", True) else {"independent": True}
+    )
+    tested = task.table("endpoints", phases={"train": in_order | watching}).filter(trial=2)  # heard on the 8th trial
+    gaps = (online.filter(trial=8)["error"] - tested["error"]).abs()
+    _require((gaps <= 1e-4 * (1 + tested["error"].abs())).all(), "train_online differs from a test before each trial")
+
+
 def _check_items(task: _Task) -> None:
-    usual, mirrored = task.table(), task.table(phases={"test": {"test": ["other", "heard"]}})
-    _require(usual.sort("subject", "item").equals(mirrored.sort("subject", "item")), "the order of test items matters")
-    opening = task.table(phases={"test": {"score": [2]}}, stimuli={"other": {"items": _SAME_OPENINGS}})
-    same = (opening.filter(set="heard")["error"] - opening.filter(set="other")["error"]).abs() < 1e-5
-    _require(same.all(), "a prediction depends on tokens that come after it")
-    rivals = {"other": {"items": [f"a {token}" for token in "abcdef"]}}
-    guesses = task.table(phases={"test": {"score": [2]}}, stimuli=rivals).filter(set="other")
-    _require(guesses.n_unique(["subject", "predicted"]) == 3, "a prediction depends on the token that it predicts")
+    mirrored = task.table(phases={"test": {"test": ["other", "heard"]}})
+    same = task.usual.sort("subject", "item").equals(mirrored.sort("subject", "item"))
+    _require(same, "the order of test items matters")
     if groups := list(task.simulation().learner.groups):
         frozen = task.table(phases={"train": {"freeze": groups}})
-        _require(frozen["error"].equals(task.untrained()["error"]), "it learns while all its groups are frozen")
+        _require(frozen["error"].equals(task.untrained["error"]), "it learns while all its groups are frozen")
+
+
+def _check_positions(task: _Task) -> None:
+    learner = task.simulation().learner
+    if learner.has_positions():
+        opening = task.table(phases={"test": {"score": [2]}}, stimuli={"other": {"items": _SAME_OPENINGS}})
+        same = (opening.filter(set="heard")["error"] - opening.filter(set="other")["error"]).abs() < 1e-5
+        _require(same.all(), "a token's score depends on tokens that come after it")
+    if learner.predicts():
+        rivals = {"other": {"items": [f"a {token}" for token in "abcdef"]}}
+        guesses = task.table(phases={"test": {"score": [2]}}, stimuli=rivals).filter(set="other")
+        _require(guesses.n_unique(["subject", "predicted"]) == 3, "a prediction depends on the token that it predicts")

@@ -1,7 +1,7 @@
 """Robustness: a sweep over alternative choices, then each claim judged under each reading."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -9,20 +9,22 @@ import polars as pl
 
 from aglab.analysis import robustness as counting
 from aglab.analysis.verdicts import FEW_ITEMS, THESE_ITEMS
-from aglab.commands.run import Source, Where, as_experiment, run_all
+from aglab.commands.inputs import ExperimentLike, as_experiment
+from aglab.commands.replicate import study_notices
 from aglab.common.formatting import distinct
+from aglab.common.manifests import Command, lock_folder
 from aglab.common.paths import Place, user_path
-from aglab.common.writing import lock_folder, write_table
+from aglab.common.writing import write_table
 from aglab.errors import InputError
 from aglab.experiment.experiment import Experiment
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.results import Results
-from aglab.studies import STUDIES
-from aglab.studies.claims import Claim, Estimate, Evidence, learned
-from aglab.studies.study import find_study
+from aglab.studies.claims import Estimate, Evidence, learned
+from aglab.studies.study import About, Study, find_study, is_study
 from aglab.sweeps.plan import Plan
+from aglab.sweeps.running import Site, Where
 
-_MOST, _QUICK = 2000, 16  # readings
+_QUICK = 16  # readings
 _FILES = ("robustness.csv", "readings.csv", "figures", "report.html", "experiments")
 Reading = dict[str, Any]
 
@@ -36,67 +38,108 @@ class _Judged:
     evidence: Evidence
 
 
-def robustness(source: Source, out: Place | None = None, *, quick: bool = False, **where: Unpack[Where]) -> Outcome:
+def robustness(
+    source: ExperimentLike, out: Place | None = None, *, quick: bool = False, **where: Unpack[Where]
+) -> Outcome:
     """Judge a study's claims, or an experiment's contrasts, across the `alternatives` in its files.
 
-    Writes robustness.csv, readings.csv, figures/ and report.html.
+    Args:
+        source: One of aglab's studies or the folder of your own; or a TOML file, an Experiment or a dict.
+        out: The folder for robustness.csv, readings.csv, figures/ and report.html. Default: one under results/.
+        quick: Run only a few readings.
+        **where: `workers`, `executor`, `scheduler`, `wait` and `progress`, as for `run`.
     """
-    named = isinstance(source, str) and (source in STUDIES or not (Path(source).suffix or user_path(source).is_file()))
-    study = find_study(str(source)) if named else None
-    experiments = study.experiments(study.robustness) if study else {"main": _checking(as_experiment(source))}
-    name = str(source) if study else Path(experiments["main"].name).stem or "experiment"
-    choices = {f.name: [label for label, _ in f.levels] for each in experiments.values() for f in each.alternatives}
+    from aglab.report.pages.robustness import write_page
+
+    site = Site(**where)
+    study = find_study(str(source)) if is_study(source) else None
+    if study:
+        experiments = study.experiments(study.about.robustness)
+        command = Command("robustness", study.name, study.own, quick)
+        about = study.about
+    else:
+        experiments = {"main": _checking(as_experiment(source))}
+        command = Command("robustness", Path(experiments["main"].name).stem or "experiment", quick=quick)
+        about = About(title=experiments["main"].questions.title)
+    choices = _choices(experiments)
     if not choices:
-        raise InputError(f"{name} lists no alternative choices. Add an [alternatives] table, written like [sweep].")
-    readings = counting.choose_readings(choices, _QUICK if quick else study.most_readings if study else _MOST)
-    folder = user_path(out or default_folder(name, "robustness", quick and "quick"))
+        raise InputError(
+            f"{command.study} lists no alternative choices. Add an [alternatives] table, written like [sweep]."
+        )
+    readings = counting.choose_readings(choices, _QUICK if quick else about.most_readings)
+    folder = user_path(out or default_folder(command.study, "robustness", quick and "quick"))
     places = {key: folder / "experiments" / key for key in experiments}
-    plans = {places[key]: Plan(each.under(readings), proofread=bool(study)) for key, each in experiments.items()}
-    with lock_folder(folder, f"robustness {name}{' --quick' * quick}", _FILES):
-        finished = run_all(plans, **where)
+    proofread = study is not None and not study.own
+    plans = {places[key]: Plan(each.under(readings), proofread) for key, each in experiments.items()}
+
+    with lock_folder(folder, command, _FILES):
+        finished = site.run(plans)
         results = {key: finished[place] for key, place in places.items()}
-        if study:
-            judged = list(_claims(study.all_claims(), experiments, results, readings))
-        else:
-            judged = list(_contrasts(results["main"], readings))
-        notices = [
-            f"Quick run, on a subsample of {len(readings)} readings, chiefly single changes from the primary one."
-        ] * quick
+        judged = list(
+            _claims(study, experiments, results, readings) if study else _contrasts(results["main"], readings)
+        )
+        if not judged:
+            raise InputError(f"no claim of {command.study} returned evidence under any reading.")
+        by_reading = _table(judged, choices)
+        table = counting.tally(by_reading)
+        notices = study_notices(study) if study else []
+        if quick:
+            notices.append(
+                f"Quick run, on a subsample of {len(readings)} readings, chiefly single changes from the primary one."
+            )
         notices += [f"{key}: {notice}" for key, each in results.items() for notice in each.notices()]
-        title = study.title if study else experiments["main"].questions.title or name
-        outcome = _write(folder, title, study.robustness_note if study else "", notices, choices, judged)
-        return replace(outcome, results=results)
+        write_table(folder / "robustness.csv", table)
+        write_table(folder / "readings.csv", by_reading)
+        described = {each.id: (each.statement, each.quantity) for each in judged}
+        title = about.title or command.study
+        report = write_page(folder, title, about.robustness_note, notices, table, by_reading, choices, described)
+    return Outcome(table, report, {"readings": by_reading}, results, notices)
+
+
+def _choices(experiments: Mapping[str, Experiment]) -> dict[str, list]:
+    """The levels of each alternative. Experiments that share one must list it alike, since a reading holds for all."""
+    choices: dict[str, list] = {}
+    for experiment in experiments.values():
+        for factor in experiment.alternatives:
+            levels = [label for label, _ in factor.levels]
+            if choices.setdefault(factor.name, levels) != levels:
+                raise InputError(
+                    f"{experiment.name}: alternatives.{factor.name} has other values than in another of the study's "
+                    "experiments. List the same ones, or make it a named factor with a name of its own."
+                )
+    return choices
 
 
 def _checking(experiment: Experiment) -> Experiment:
     """The experiment, recording whether each training phase lowers the error."""
-    phases = Plan(experiment).experiment.table["phases"]
+    next(experiment.cells())  # so that faults in its phases are named
     if not experiment.questions.contrasts:
         raise InputError(f"{experiment.name}: there is no claim to check. Declare one under [[contrasts]].")
-    return experiment.changed(
-        {"phases": {each["name"]: {"learning_check": True} for each in phases if "train" in each}}
-    )
+    checks = {each["name"]: {"learning_check": True} for each in experiment.table.get("phases", []) if "train" in each}
+    return experiment.changed({"phases": checks})
 
 
 def _claims(
-    claims: list[Claim], experiments: Mapping[str, Experiment], results: Mapping[str, Results], readings: list[Reading]
+    study: Study, experiments: Mapping[str, Experiment], results: Mapping[str, Results], readings: list[Reading]
 ) -> Iterator[_Judged]:
-    """A claim is judged once for each distinct reading of the experiments that it needs."""
+    """A claim is judged once for each distinct reading of the experiments that it needs. A benchmark has none."""
+    claims = [claim for claim in study.claims if set(claim.experiments) <= set(experiments)]
     seen = set()
     for reading in readings:
         own = {key: {f.name: reading[f.name] for f in each.alternatives} for key, each in experiments.items()}
         views = {key: results[key].where(own[key]) for key in experiments}
-        for each in claims:
-            relevant = {name: level for key in each.experiments for name, level in own[key].items()}
-            if (each.id, *relevant.items()) not in seen and (evidence := each(views)):
-                yield _Judged(each.id, each.statement, each.quantity, relevant, evidence)
-            seen.add((each.id, *relevant.items()))
+        for claim in claims:
+            relevant = {name: level for key in claim.experiments for name, level in own[key].items()}
+            if (claim.id, *relevant.items()) not in seen and (evidence := study.judge(claim, views)):
+                yield _Judged(claim.id, claim.statement, claim.quantity, relevant, evidence)
+            seen.add((claim.id, *relevant.items()))
 
 
 def _contrasts(results: Results, readings: list[Reading]) -> Iterator[_Judged]:
     """A contrast that expects only a difference must keep the direction that it has under the primary reading."""
-    table, choices = results._numbered_contrasts(), list(readings[0])
-    place = [name for name in table.columns[1 : table.columns.index("phase")] if name not in choices]
+    table, choices = results.numbered_contrasts(), list(readings[0])
+    place = [name for name in results.factors if name in table.columns and name not in choices]
+    place += ["set"] if "set" in table.columns else []
     by_reading = table.partition_by(choices, as_dict=True)
     names, directions = _names(table, place), dict[tuple, str]()
     for reading in readings:
@@ -129,47 +172,14 @@ def _names(contrasts: pl.DataFrame, place: list[str]) -> dict[tuple, str]:
     return dict(zip(keys, distinct(names)))
 
 
-def _write(
-    folder: Path, title: str, note: str, notices: list[str], choices: dict[str, list], judged: list[_Judged]
-) -> Outcome:
-    from aglab.report.page import Page
-    from aglab.report.specification import specification_curve
-
-    rows = [
-        {"id": each.id, **dict.fromkeys(choices), **each.reading, "verdict": found.verdict, "learned": found.learned}
-        | {
-            "estimate": found.estimate.value,
-            "low": found.estimate.low,
-            "high": found.estimate.high,
-            "measured": found.measured,
-        }
-        for each in judged
-        for found in [each.evidence]
-    ]
+def _table(judged: list[_Judged], choices: dict[str, list]) -> pl.DataFrame:
+    """A row for each claim and reading. A choice that does not bear on the claim is null."""
+    rows = []
+    for each in judged:
+        found = each.evidence
+        row = {"id": each.id, **dict.fromkeys(choices), **each.reading}
+        row |= {"verdict": found.verdict, "learned": found.learned}
+        row |= {"estimate": found.estimate.value, "low": found.estimate.low, "high": found.estimate.high}
+        rows.append(row | {"measured": found.measured})
     numbers = dict.fromkeys(("estimate", "low", "high"), pl.Float64)
-    readings = pl.DataFrame(rows, infer_schema_length=None, schema_overrides=numbers)
-    table, described = counting.tally(readings), {each.id: each for each in judged}
-    write_table(folder / "robustness.csv", table)
-    write_table(folder / "readings.csv", readings)
-    page = Page(
-        folder, f"Robustness: {title}",
-        "A reading is one combination of choices. Each claim is judged under every reading that bears on it. Readings "
-        "in which nothing was learned are counted apart, and left out of the share that holds.", note,
-    )  # fmt: skip
-    page.text(*notices, kind="notice")
-    page.table(table)
-    shown = table.head(40)
-    stems = [id if id.replace("-", "").isalnum() else f"contrast-{n}" for n, id in enumerate(shown["id"], 1)]
-    for stem, row in zip(distinct(stems, str.casefold), shown.iter_rows(named=True)):
-        own, each = readings.filter(id=row["id"]), described[row["id"]]
-        page.heading(each.id)
-        page.text(
-            f"{each.statement} It holds in {row['holds']} of the {row['readings'] - row['nothing_learned']} readings "
-            f"in which something was learned. Under the primary reading: {own['measured'][0]}",
-            f"Choices that decide it: {row['decided_by']}." if row["decided_by"] else "",
-        )
-        caption = (
-            "Above, the estimate under each reading with its 95% interval; below, the choices that make the reading."
-        )
-        page.figure(stem, specification_curve(own, choices, each.quantity), caption)
-    return Outcome(table, page.write(), {"readings": readings}, notices=notices)
+    return pl.DataFrame(rows, infer_schema_length=None, schema_overrides=numbers)

@@ -1,13 +1,21 @@
 """The base of every validated table in an experiment."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    SerializationInfo,
+    ValidationError,
+    model_validator,
+)
 
-from aglab.errors import InputError, unknown
+from aglab.errors import InputError, refuse_unknown
 
-Measure = Literal["error", "correct", "activation", "share", "class_activation"]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, le=1e30, strict=True)]
 NonNegative = Annotated[float, Field(ge=0, le=1e30, strict=True)]
@@ -25,9 +33,8 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, Mapping) else ():
-            if key not in cls.model_fields:
-                raise unknown("key", key, cls.model_fields)
+        if isinstance(data, Mapping):
+            refuse_unknown_keys(data, [cls])
         return data
 
     @classmethod
@@ -38,11 +45,46 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise InputError(_explain(error, data)) from None
 
-    def forbid(self, keys: str, reason: str) -> None:
-        """Refuse those of the space-separated `keys` that were set, because they would have no effect."""
-        for key in keys.split():
+    def forbid(self, *keys: str, where: str) -> None:
+        """Refuse any of these keys that was set, because it would have no effect `where`."""
+        for key in keys:
+            assert key in type(self).model_fields, key
             if key in self.model_fields_set:
-                raise InputError(f"'{key}' has no effect {reason}. Remove it.")
+                raise no_effect(key, where)
+
+
+Variant = TypeVar("Variant", bound=Settings)
+
+
+def no_effect(key: str, where: str) -> InputError:
+    return InputError(f"'{key}' has no effect {where}. Remove it.")
+
+
+def read_by(read: Callable[[Any], Any]) -> BeforeValidator:
+    """For a field that holds one of several subclasses: `read` chooses which. Annotate it with AS_ITS_CLASS too."""
+    return BeforeValidator(lambda data: data if isinstance(data, Settings) else read(data))
+
+
+def _as_its_class(value: Settings, info: SerializationInfo) -> Any:
+    return value.model_dump(mode=info.mode, exclude_unset=info.exclude_unset, exclude_defaults=info.exclude_defaults)
+
+
+AS_ITS_CLASS = PlainSerializer(_as_its_class)
+
+
+def refuse_unknown_keys(data: Mapping[str, Any], variants: Iterable[type[Settings]]) -> None:
+    known: dict[str, Any] = {}
+    for variant in variants:
+        known |= variant.model_fields
+    refuse_unknown("key", data, known)
+
+
+def as_variant(data: Mapping[str, Any], variant: type[Variant], where: str) -> Variant:
+    """Validate a table whose keys are all known. Those of another variant are refused as having no effect `where`."""
+    for key in sorted(data):
+        if key not in variant.model_fields:
+            raise no_effect(key, where)
+    return variant.model_validate(data)
 
 
 def _explain(error: ValidationError, data: Any) -> str:

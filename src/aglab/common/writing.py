@@ -1,8 +1,7 @@
-"""Writing files safely: whole or not at all, never over someone else's, and never two writers in one folder."""
+"""Writing files safely: whole or not at all."""
 
 import codecs
 import errno
-import json
 import os
 import shutil
 import time
@@ -10,17 +9,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any
 
 import polars as pl
 import polars.selectors as cs
-from filelock import FileLock, Timeout
 
-from aglab.errors import InputError, RunError, listing
+from aglab.errors import InputError, RunError
 
-FORMAT = 2
-MANIFEST = "aglab.json"
-ANOTHER_FOLDER = "Choose another folder with --out (out= in Python)."
 _PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 2.0)  # seconds
 _FORMULA = r"^[=+\-@\t\r]"  # a spreadsheet would compute a cell that starts so, unless an apostrophe leads it
 
@@ -105,65 +99,3 @@ def _write_separated(path: Path, pieces: Iterable[pl.DataFrame], separator: str)
             file.seek(0)
             file.write(codecs.BOM_UTF8)
             shutil.copyfileobj(body, file)
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
-    try:
-        manifest = json.loads(path.read_bytes())
-        check_format(manifest["format"], folder)
-        if not manifest["kind"].split():
-            raise ValueError
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{folder} holds no aglab results. Give the folder that a run wrote with --out.") from None
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        raise damaged(folder, "it cannot be read") from None
-    return manifest
-
-
-def damaged(folder: Path, reason: str) -> InputError:
-    """The error for a manifest that is not as aglab wrote it."""
-    return InputError(
-        f"{folder / MANIFEST} is damaged ({reason}). Restore it, or run the experiment again into another folder."
-    )
-
-
-def write_manifest(folder: Path, kind: str, **contents: Any) -> None:
-    write_text(
-        folder / MANIFEST, json.dumps({"format": FORMAT, "kind": kind, **contents}, indent=1, ensure_ascii=False)
-    )
-
-
-def check_format(found: int, path: Path) -> None:
-    if found > FORMAT:
-        raise InputError(f"{path} has format {found}, and this aglab reads up to {FORMAT}. Upgrade aglab.")
-
-
-@contextmanager
-def lock_folder(folder: Path, kind: str, names: Iterable[str]) -> Iterator[dict[str, Any]]:
-    """Hold a folder for writing these names, and give its manifest. Other files in it are left alone."""
-
-    def check() -> dict[str, Any]:
-        if not (folder / MANIFEST).exists():
-            if taken := [name for name in names if (folder / name).exists()]:
-                raise InputError(f"{folder} already has {listing(taken)}, which aglab did not write. {ANOTHER_FOLDER}")
-            return {}
-        manifest = read_manifest(folder)
-        if manifest.get("kind") != kind:
-            raise InputError(f"{folder} holds the output of 'aglab {manifest.get('kind')}'. {ANOTHER_FOLDER}")
-        return manifest
-
-    check()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".aglab.lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError(f"another aglab is writing to {folder}. Wait for it. Or: {ANOTHER_FOLDER}") from None
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}. {ANOTHER_FOLDER}") from None
-    with lock:
-        if not (manifest := check()):
-            write_manifest(folder, kind)
-        yield manifest

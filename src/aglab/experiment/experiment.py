@@ -8,42 +8,80 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import product
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import Field
 
 from aglab import limits
 from aglab.common.paths import user_path
-from aglab.errors import InputError, at_most, unknown, within
+from aglab.common.settings import Settings
+from aglab.errors import InputError, at_most, refuse_unknown, within
+from aglab.experiment import saved
+from aglab.experiment.cells import Cell
 from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors, refuse_hidden_levels
-from aglab.experiment.loading import extended, plain, read_table
+from aglab.experiment.loading import as_data, extended, read_table
 from aglab.experiment.overrides import DEFAULT, flatten, nest, override
-from aglab.experiment.procedure import Cell, Procedure, digest
+from aglab.experiment.procedure import Procedure
 from aglab.experiment.questions import Questions
-from aglab.experiment.resolving import resolve
+from aglab.experiment.resolving import Input, resolve
 from aglab.learners import registry
 from aglab.learners.base import Learner
 
-KEYS = ("subjects", *SETTABLE, "conditions", "sweep", "alternatives", *Questions.model_fields, "extends")
 SUBJECTS = 16
 ONLY_CONDITION = "main"
 
 
+class Outline(Settings):
+    """The keys of an experiment that are neither its procedure nor its questions."""
+
+    subjects: Annotated[int, Field(ge=1, le=limits.SUBJECTS, strict=True)] | None = None
+    """Networks in each condition and setting. Default: 16, or one for each participant's list, or a cohort's own."""
+    learner: dict[str, Any] = {}
+    """A `kind`, or `module:Class`, and its settings. Default: an SRN."""
+    conditions: dict[str, Any] = {}
+    """Named tables of changes."""
+    sweep: dict[str, Any] = {}
+    """Settings with lists of values, or named factors; every combination is run."""
+    alternatives: dict[str, Any] = {}
+    """Written like `sweep`, and run only by `aglab robustness`."""
+    extends: str | list[str] = []
+    """A file, or a list of files, whose keys this one starts from."""
+
+
+KEYS = (*Outline.model_fields, *Procedure.model_fields, *Questions.model_fields)
+
+
 class Experiment:
-    """An experiment. Its keyword arguments are the keys of an experiment file, with tables as dicts."""
+    """An experiment. Its keyword arguments are the keys of an experiment file, with tables as dicts.
+
+    Example:
+        Experiment(stimuli={"heard": {"items": ["a b c"]}}, phases=[{"name": "listening", "train": "heard"}])
+
+    Attributes:
+        table: The keys as plain data. Conditions and sweeps change them, so they are validated cell by cell.
+        name: The file, for messages.
+        folder: Where its files and learners are looked for.
+    """
 
     def __init__(self, **keys: Any) -> None:
-        self.table: dict[str, Any] = extended(plain(keys), Path(), 0)
-        self.name = ""  # the file, for messages
+        self.table: dict[str, Any] = extended(as_data(keys), Path(), 0)
+        self.name = ""
         self.folder = Path()
-        self.inputs: set[Path] = set()
-        self.files: dict[str, str] = {}  # a digest of what was read from each file so far
         self.readings: list[dict[str, Any]] | None = None  # combinations of alternatives to run; default: none
         self._classes: dict[str, type[Learner]] = {}
         self._code: dict[type[Learner], dict[str, str]] = {}
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> Self:
-        experiment = cls(**read_table(user_path(path)))
-        experiment.name, experiment.folder = str(path), user_path(path).resolve().parent
+        """The experiment in a TOML file."""
+        return cls.located(read_table(user_path(path)), str(path), user_path(path).resolve().parent)
+
+    @classmethod
+    def located(cls, table: Mapping[str, Any], name: str, folder: Path) -> Self:
+        """The experiment of these keys, as if they stood in a file of this name and folder."""
+        experiment = cls(**table)
+        experiment.name = name
+        experiment.folder = folder
         return experiment
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -51,12 +89,11 @@ class Experiment:
         table = self.table
         with within(self.name):
             for key, value in changes.items():
-                change = plain(nest(key, value))
-                table = override(table, nest(key, DEFAULT)) if isinstance(value, Learner) else table
+                change = as_data(nest(key, value))
+                if isinstance(value, Learner):  # it replaces the learner, and does not merge with it
+                    table = override(table, nest(key, DEFAULT))
                 table = _unswept(override(table, change), [name for name, _ in flatten(change)])
-        experiment = type(self)(**table)
-        experiment.name, experiment.folder = self.name, self.folder
-        return experiment
+        return self.located(table, self.name, self.folder)
 
     def under(self, readings: Sequence[Mapping[str, Any]]) -> Self:
         """A copy that is run once for each distinct reading: a level of every factor in `alternatives`."""
@@ -74,9 +111,7 @@ class Experiment:
     def factors(self) -> list[Factor]:
         """The conditions, then the swept settings."""
         with within(self.name):
-            for key in self.table:
-                if key not in KEYS:
-                    raise unknown("key", key, KEYS)
+            refuse_unknown("key", self.table, KEYS)
             with within("conditions"):
                 conditions = named_levels("conditions", self.table.get("conditions") or {ONLY_CONDITION: {}})
             with within("sweep"):
@@ -118,14 +153,20 @@ class Experiment:
         return f"{self.name} ({cell})".strip() if cell else self.name
 
     def _cell(self, labels: dict[str, Any], table: dict[str, Any]) -> Cell:
-        subjects = table.pop("subjects", SUBJECTS)
-        if type(subjects) is not int or not 1 <= subjects <= limits.SUBJECTS:
-            raise InputError(f"subjects: found {subjects!r}, expected a whole number from 1 to {limits.SUBJECTS:,}.")
+        subjects = Outline.parse({"subjects": table.pop("subjects")}).subjects if "subjects" in table else None
+        settings = table.pop("learner", {})
+        if "cohort" in table:
+            with within("cohort"):
+                header = saved.read_header(saved.path_of(table["cohort"], self.folder))
         with within("learner"):
-            learner = registry.build(table.pop("learner", {}), self._find)
+            if "cohort" in table:
+                learner = saved.learner_of(header, settings, self._find)
+            else:
+                learner = registry.build(settings, self._find)
         if type(learner) not in self._code:
             self._code[type(learner)] = registry.code_digests(type(learner))
-        return Cell(labels, self._procedure(json.dumps(table)), learner, subjects, self._code[type(learner)])
+        procedure, inputs = self._resolve(json.dumps(table))
+        return Cell(labels, procedure, learner, _subjects(subjects, procedure), self._code[type(learner)], inputs)
 
     def _find(self, kind: str) -> type[Learner]:
         """A name is looked up once, so that an edit during a run cannot change its meaning."""
@@ -136,20 +177,22 @@ class Experiment:
         return self._classes[kind]
 
     @cached_property
-    def _procedure(self) -> Callable[[str], Procedure]:
-        """Files are read once, however many learners meet them."""
-        return lru_cache(maxsize=4096)(self._read_procedure)
-
-    def _read_procedure(self, text: str) -> Procedure:
-        procedure, files = resolve(json.loads(text), self.folder)
-        for given, read in files:
-            self.inputs.add((self.folder / user_path(given["file"])).resolve())
-            contents = {key: value for key, value in read.items() if key != "unbroken"}
-            self.files[f"the contents of {given['file']} ({digest(given)[:4]})"] = digest(contents)
-        return procedure
+    def _resolve(self) -> Callable[[str], tuple[Procedure, list[Input]]]:
+        """From a procedure as JSON. Files are read once, however many learners meet them."""
+        return lru_cache(maxsize=4096)(lambda text: resolve(json.loads(text), self.folder))
 
     def __repr__(self) -> str:
         return f"Experiment({', '.join(f'{key}={value!r:.200}' for key, value in self.table.items())})"
+
+
+def _subjects(given: int | None, procedure: Procedure) -> int:
+    cohort = procedure.saved
+    subjects = given or len(procedure.participants) or (cohort.subjects if cohort else SUBJECTS)
+    if cohort and subjects > cohort.subjects:
+        raise InputError(
+            f"subjects: {subjects:,} are needed, but the cohort has {cohort.subjects:,}. Use fewer, or save more."
+        )
+    return subjects
 
 
 def _unswept(table: dict[str, Any], keys: list[str]) -> dict[str, Any]:
@@ -158,4 +201,4 @@ def _unswept(table: dict[str, Any], keys: list[str]) -> dict[str, Any]:
         return table
     kept = {name: levels for name, levels in sweep.items() if name not in SETTABLE}
     swept = flatten({name: levels for name, levels in sweep.items() if name in SETTABLE})
-    return table | {"sweep": plain({name: values for name, values in swept if name not in keys} | kept)}
+    return table | {"sweep": as_data({name: values for name, values in swept if name not in keys} | kept)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from aglab.common.columns import check_factor_name
-from aglab.errors import InputError, unknown, within
+from aglab.errors import InputError, refuse_unknown, unknown, within
 from aglab.experiment.overrides import flatten, nest
 from aglab.experiment.procedure import Procedure
 
@@ -29,7 +29,8 @@ def refuse_hidden_levels(factors: list[Factor]) -> None:
     """A later factor that always sets a key would silently undo an earlier one."""
     owners: dict[str, str] = {}
     for factor in factors:
-        for key in factor.always_sets & set(owners):
+        if hidden := factor.always_sets & set(owners):
+            key = min(hidden)
             raise InputError(f"'{key}' is also set by '{owners[key]}', which would have no effect. Keep one.")
         owners |= {key: factor.name for _, changes in factor.levels for key, _ in flatten(changes)}
 
@@ -39,8 +40,7 @@ def named_levels(name: str, table: Any) -> Factor:
         raise InputError(f"each entry must be a table of changes, such as [{name}.first] with learner.units = 10.")
     for level, changes in table.items():
         with within(level):
-            for key in set(changes) - {*SETTABLE, "subjects"}:
-                raise unknown("key", key, SETTABLE)
+            refuse_unknown("key", changes, [*SETTABLE, "subjects"])
     return Factor(name, [(level, dict(changes)) for level, changes in table.items()])
 
 

@@ -12,42 +12,54 @@ from aglab import limits
 from aglab.common.paths import user_path
 from aglab.errors import InputError, at_most, within
 from aglab.experiment.factors import SETTABLE
-from aglab.experiment.overrides import nest, override
+from aglab.experiment.overrides import DEFAULT, merged, nest, override
 from aglab.learners import registry
 from aglab.learners.base import Learner
 from aglab.spreadsheets.text import read_text
 
 
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"this is not valid TOML: {error}. Check quotes (straight ones), brackets and commas there."
+        ) from None
+
+
 def read_table(path: Path, depth: int = 0) -> dict[str, Any]:
+    """An experiment's file, with those that it extends."""
     with within(path):
         at_most(depth, limits.NESTING, "files that extend one another", "Does a file extend itself?")
-        try:
-            table = plain(tomllib.loads(read_text(path)))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(
-                f"this is not valid TOML: {error}. Check quotes (straight ones), brackets and commas there."
-            ) from None
+        table = as_data(read_toml(path))
         if depth:  # its files lie beside it, not beside the file that extends it
-            table = _anchored(table, path.resolve().parent)
+            table = anchored(table, path.resolve().parent)
         return extended(table, path.parent, depth)
 
 
 def extended(table: dict[str, Any], folder: Path, depth: int) -> dict[str, Any]:
     """The table laid over the files that it extends, which are laid over one another in order."""
-    parents, merged = table.pop("extends", []), dict[str, Any]()
+    parents = table.pop("extends", [])
+    base: dict[str, Any] = {}
     for parent in parents if isinstance(parents, list) else [parents]:
-        merged = override(merged, read_table(folder / user_path(str(parent)), depth + 1))
-    return override(merged, table) if parents else table
+        base = override(base, read_table(folder / user_path(str(parent)), depth + 1))
+    return override(base, table) if parents else table
 
 
-def _anchored(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    anchored = {key: _anchored(value, folder) if isinstance(value, dict) else value for key, value in table.items()}
-    if isinstance(table.get("file"), str):
-        anchored["file"] = str(folder / user_path(table["file"]))
-    return anchored
+def anchored(value: Any, folder: Path, key: str = "") -> Any:
+    """The same keys, with every file named from the root instead of from `folder`."""
+    if key in ("where", "classes", "by_subject", "features"):  # their keys are the user's own names
+        return value
+    if isinstance(value, dict):
+        return {name: anchored(each, folder, name) for name, each in value.items()}
+    if key in ("file", "cohort") and isinstance(value, list):  # in a sweep
+        return [anchored(each, folder, key) for each in value]
+    if key in ("file", "cohort") and isinstance(value, str) and value != DEFAULT:
+        return str(folder / user_path(value))
+    return value
 
 
-def plain(value: Any, depth: int = 0, key: str = "") -> Any:
+def as_data(value: Any, depth: int = 0, key: str = "") -> Any:
     """Python's ways to say the same (tuples, paths, NumPy, learner objects, dotted keys) as TOML's data."""
     if isinstance(value, str | int | float) and not isinstance(value, np.generic):
         return value
@@ -57,18 +69,26 @@ def plain(value: Any, depth: int = 0, key: str = "") -> Any:
     if isinstance(value, type) and issubclass(value, Learner):
         return registry.kind_of(value) if key == "kind" else {"kind": registry.kind_of(value)}
     if isinstance(value, Mapping):
-        table: dict[str, Any] = {}
-        for name, each in value.items():
-            dotted = "." in str(name) and str(name).partition(".")[0] in SETTABLE and key not in ("where", "features")
-            entry = {} if each is None else nest(name, each) if dotted else {str(name): each}
-            for head, rest in entry.items():
-                rest = plain(rest, depth + 1, head)
-                table[head] = override(table[head], rest, ("conditions", "")) if head in table else rest
-        return table
+        return _as_table(value, depth, key)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, list | tuple | range):
-        return [plain(each, depth + 1, key) for each in value]
+        return [as_data(each, depth + 1, key) for each in value]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     raise InputError(f"{key}: found {value!r:.60}, expected text, a number, a list or a table. Put text in quotes.")
+
+
+def _as_table(given: Mapping, depth: int, key: str) -> dict[str, Any]:
+    """None leaves a key out. A name such as "learner.units" is a path, except where names are the user's own."""
+    table: dict[str, Any] = {}
+    for name, value in given.items():
+        if value is None:
+            continue
+        is_path = "." in str(name) and str(name).partition(".")[0] in SETTABLE
+        if is_path and key not in ("where", "features", "by_subject"):
+            ((head, value),) = nest(name, value).items()
+        else:
+            head = str(name)
+        table[head] = merged(table.get(head), as_data(value, depth + 1, head))
+    return table

@@ -5,47 +5,70 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from aglab import limits
-from aglab.errors import InputError, unknown
+from aglab.errors import InputError, refuse_unknown
+from aglab.stimuli.sources import SOURCES, source_key
 
 DEFAULT = "default"  # as a value, it removes the key
-_LEVEL_DEPTH = {"conditions": 1, "sweep": 2, "alternatives": 2}
-_SOURCES = {"pattern", "items", "file", "stream", "part_words", "foils", "sets"}
+_LEVEL_DEPTH = {"conditions": 1, "sweep": 2, "alternatives": 2}  # below so many names, a table is a level's changes
+KeyPath = tuple[str, ...]
 
 
-def override(base: Any, changes: Any, path: tuple[str, ...] = ()) -> Any:
+def override(base: Any, changes: Any, path: KeyPath = ()) -> Any:
     """`base` with `changes` laid over it. Tables merge, phases go by their names, and anything else is replaced."""
     if not isinstance(changes, Mapping):
         return changes
+    if path and len(path) > _LEVEL_DEPTH.get(path[0], len(path)):
+        return merged(base, changes)  # these changes act later, in a cell, so "default" must stay in them
     if path == ("phases",) and isinstance(base, list):
-        phases = {phase.get("name"): phase for phase in base if isinstance(phase, Mapping)}
-        for name in (name for name in changes if name not in phases and changes[name] != DEFAULT):
-            raise unknown("phase", name, map(str, phases))
-        kept = (phase for phase in base if changes.get(phase.get("name")) != DEFAULT)
-        return [override(phase, changes.get(phase.get("name"), {}), (*path, "")) for phase in kept]
+        return _override_phases(base, changes)
     if path == ("encoding",) and isinstance(base, str) and not {"file", "features", "kind"} & set(changes):
         base = {"kind": base}
-    merged = dict(base) if isinstance(base, Mapping) and not _replaces(base, changes, path) else {}
+    table = dict(base) if isinstance(base, Mapping) and not _starts_afresh(base, changes, path) else {}
     for key, value in changes.items():
-        stored = len(path) > _LEVEL_DEPTH.get(path[0] if path else "", len(path))  # it is to act later, in a cell
-        if stored or value != DEFAULT:
-            merged[key] = override(merged.get(key), value, (*path, key))
+        if value == DEFAULT:
+            table.pop(key, None)
         else:
-            merged.pop(key, None)
-    return merged
+            table[key] = override(table.get(key), value, (*path, key))
+    return table
 
 
-def _replaces(base: Mapping, changes: Mapping, path: tuple[str, ...]) -> bool:
-    """A set or a grammar with another source, an encoding of another kind, and a mixture start afresh."""
-    if len(path) == 2 and path[0] == "stimuli":
-        other_grammar = "grammar" in changes and "grammar" not in base and "foils" not in base
-        return other_grammar or bool(_SOURCES & set(changes) - set(base))
-    if len(path) == 2 and path[0] == "grammars":
-        return bool({"file", "rules", "transitions"} & set(changes) - set(base))
-    if path == ("encoding",):
-        return bool({"file", "features"} & set(changes) - set(base)) or changes.get(
-            "kind", base.get("kind")
-        ) != base.get("kind")
-    return path == ("phases", "", "train")
+def merged(base: Any, changes: Any) -> Any:
+    """Tables merge, and anything else is replaced. No key or value has a meaning here."""
+    if not isinstance(changes, Mapping):
+        return changes
+    table = dict(base) if isinstance(base, Mapping) else {}
+    for key, value in changes.items():
+        table[key] = merged(table.get(key), value)
+    return table
+
+
+def _override_phases(phases: list[Any], changes: Mapping[str, Any]) -> list[Any]:
+    named = {str(phase.get("name")): phase for phase in phases if isinstance(phase, Mapping)}
+    refuse_unknown("phase", [name for name, change in changes.items() if change != DEFAULT], named)
+    changed = []
+    for phase in phases:
+        name = str(phase.get("name")) if isinstance(phase, Mapping) else ""
+        if name not in changes:
+            changed.append(phase)
+        elif changes[name] != DEFAULT:
+            changed.append(override(phase, changes[name], ("phases", name)))
+    return changed
+
+
+def _starts_afresh(base: Mapping, changes: Mapping, path: KeyPath) -> bool:
+    """A set or a grammar with another source, an encoding of another kind, and a mixture keep nothing of `base`."""
+    new_keys = set(changes) - set(base)
+    match path:
+        case ("stimuli", _):
+            return bool(new_keys & SOURCES.keys() - ({"grammar"} if source_key(base) == "foils" else set()))
+        case ("grammars", _):
+            return bool(new_keys & {"file", "rules", "transitions"})
+        case ("encoding",):
+            other_kind = "kind" in changes and changes["kind"] != base.get("kind")
+            return other_kind or bool(new_keys & {"file", "features"})
+        case ("phases", _, "train"):
+            return True
+    return False
 
 
 def nest(path: str, value: Any) -> dict[str, Any]:

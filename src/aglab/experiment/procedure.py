@@ -3,22 +3,46 @@
 import functools
 import hashlib
 import json
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from aglab.common.settings import Settings
-from aglab.encodings.kinds import Encoding
-from aglab.errors import InputError, RunError, unknown, within
-from aglab.experiment.phases import Phase, names
-from aglab.learners import registry
-from aglab.learners.base import Learner
+from aglab.encodings.kinds import AnyEncoding, Localist
+from aglab.errors import InputError, listing, refuse_unknown, within
+from aglab.experiment.phases import AnyPhase, Training
+from aglab.stimuli.classes import NovelClass
 from aglab.stimuli.grammar_text import GrammarSettings
-from aglab.stimuli.sources import NovelClass, StimulusSet
+from aglab.stimuli.sources import AnySource
+from aglab.stimuli.sources.derived import Foils
 
 UNTRAINED = "untrained"
+COHORT = "cohort"  # the state in which a saved cohort came
+
+
+class ExtraMeasures(Settings):
+    """Measures that are taken on request, wherever anything is scored. They need the localist encoding."""
+
+    least_activation: bool = False
+    """The least activation of the target over an item's scored positions."""
+    accepted: Annotated[float, Field(strict=True)] | None = None
+    """A threshold. An item has 1 if the target's activation is above it at every scored position, and else 0."""
+    luce_ratio: bool = False
+    """The target's activation divided by that of all token units."""
+    legal_probability: str | None = None
+    """A grammar. The share of the token units' activation that lies on the tokens which it allows next."""
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name, value in self if value is not None and value is not False]
+
+
+class SavedCohort(Settings):
+    """What stands for a cohort's file once that has been read."""
+
+    contents: str  # a digest of its weights
+    subjects: int
+    procedure: dict[str, Any]
 
 
 class Procedure(Settings):
@@ -26,7 +50,7 @@ class Procedure(Settings):
 
     seed: Annotated[int, Field(ge=0, lt=2**63, strict=True)] = 1
     """With the subject's number, decides everything that is random."""
-    encoding: Encoding = Field(default_factory=Encoding)
+    encoding: AnyEncoding = Field(default_factory=lambda: Localist(kind="localist"))
     """How tokens become vectors."""
     reset: bool = True
     """Whether the state is cleared before each item."""
@@ -44,34 +68,69 @@ class Procedure(Settings):
     file_names: Literal["name", "path"] | None = None
     """Whether a sound or image file's token is its bare name or its whole path. Without it, the name is taken, and
     two files of one name are refused."""
+    cohort: str | SavedCohort | None = None
+    """A saved cohort to start from, relative to the experiment file. It brings its learner and its encoding."""
+    measures: ExtraMeasures = Field(default_factory=ExtraMeasures)
+    """Measures to take beside the usual ones."""
     classes: dict[str, list[str] | NovelClass] = {}
     """Named lists of tokens, for patterns."""
     grammars: dict[str, GrammarSettings] = {}
     """Named grammars."""
-    stimuli: Annotated[dict[str, StimulusSet], Field(min_length=1)]
+    stimuli: Annotated[dict[str, AnySource], Field(min_length=1)]
     """Named sets of items."""
-    phases: Annotated[list[Phase], Field(min_length=1, max_length=1000)]
+    phases: Annotated[list[AnyPhase], Field(min_length=1, max_length=1000)]
     """What happens, in order."""
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:
-        earlier = [UNTRAINED]
+        earlier = [UNTRAINED, COHORT] if self.cohort else [UNTRAINED]
         for phase in self.phases:
             with within(f"phases.{phase.name}"):
                 if phase.name in earlier:
                     raise InputError("this name is taken. Give each phase its own.")
-                if phase.start_from not in (None, *earlier):
-                    raise unknown("earlier phase", phase.start_from, earlier)
-                for name in [*phase.used_sets, *names(phase.until.set if phase.until else None)]:
-                    if name not in self.stimuli:
-                        raise unknown("set", name, self.stimuli)
+                if phase.start_from is not None:
+                    refuse_unknown("earlier phase", [phase.start_from], earlier)
+                refuse_unknown("set", phase.used_sets, self.stimuli)
+                if isinstance(phase, Training):
+                    refuse_unknown("set", phase.criterion_sets, self.stimuli)
             earlier.append(phase.name)
+        if self.measures.legal_probability is not None:
+            with within("measures.legal_probability"):
+                refuse_unknown("grammar", [self.measures.legal_probability], self.grammars)
         return self
+
+    @model_validator(mode="after")
+    def _same_participants(self) -> Self:
+        everyone = {name for source in self.stimuli.values() for name in source.participants}
+        for name, source in self.stimuli.items():
+            if source.participants and (lacking := everyone - set(source.participants)):
+                raise InputError(
+                    f"stimuli.{name}: there are no items for {listing(sorted(lacking))}, who have some in another "
+                    "set. Give every such set the same participants, spelled alike."
+                )
+        return self
+
+    @functools.cached_property
+    def participants(self) -> list[str]:
+        """Those who have lists of their own. Subjects take them in turn."""
+        return next((source.participants for source in self.stimuli.values() if source.participants), [])
+
+    @property
+    def optional_columns(self) -> list[str]:
+        return (["participant"] if self.participants else []) + self.measures.names
+
+    @property
+    def trainings(self) -> list[Training]:
+        return [phase for phase in self.phases if isinstance(phase, Training)]
+
+    @property
+    def saved(self) -> SavedCohort | None:
+        return self.cohort if isinstance(self.cohort, SavedCohort) else None
 
     def are_foils(self, one: str, other: str) -> bool:
         """Whether one of two sets holds a foil for each item of the other, in its order."""
         pairs = [(self.stimuli[one], other), (self.stimuli[other], one)]
-        return any(settings.foils == source and settings.sample is None for settings, source in pairs)
+        return any(isinstance(source, Foils) and source.foils == name and not source.sample for source, name in pairs)
 
     @functools.cached_property
     def table(self) -> dict[str, Any]:
@@ -95,36 +154,3 @@ class Procedure(Settings):
 
 def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:20]
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One condition at one setting of the sweep."""
-
-    labels: dict[str, Any]
-    procedure: Procedure
-    learner: Learner
-    subjects: int
-    code: dict[str, str]  # digests of a user's learner
-
-    @functools.cached_property
-    def key(self) -> str:
-        """Names the cell's results: equal keys mean equal results for every subject."""
-        settings = registry.describe(self.learner, complete=True)
-        return digest([self.procedure.digest, settings, sorted(self.code.values())])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A learner from an experiment's folder travels as its place and settings: its name alone is ambiguous."""
-        origin = registry.origins.get(type(self.learner))
-        if origin is None:
-            return Cell, (self.labels, self.procedure, self.learner, self.subjects, self.code)
-        learner = origin.kind, origin.folder, self.learner.model_dump(exclude_unset=True)
-        return _arrived, (self.labels, self.procedure, learner, self.subjects, self.code)
-
-
-def _arrived(labels: dict, procedure: Procedure, learner: tuple[str, Path, dict], subjects: int, code: dict) -> Cell:
-    kind, folder, settings = learner
-    found = registry.find(kind, folder)
-    if registry.source_digest(found) not in code.values():
-        raise RunError(f"a worker has another version of {kind}. Give every machine the same file.")
-    return Cell(labels, procedure, found.parse(settings), subjects, code)

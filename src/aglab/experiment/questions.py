@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from aglab.common.settings import Measure, Settings
+from aglab.common.measures import name_of_measure
+from aglab.common.settings import Settings
 from aglab.errors import InputError
 
 FLOOR = 0.01  # simulated subjects can be so alike that any difference at all is significant
@@ -27,8 +28,9 @@ class Contrast(Settings):
     set: str | None = None
     """With `conditions` alone: the set they are compared on. Default: each tested set."""
     phase: str | None = None
-    """A test phase, or a monitored phase at its last checkpoint. Default: the last that scores the sets."""
-    measure: Measure | Literal["choice", "discrimination", "trials"] = "error"
+    """A test phase, a monitored phase at its last checkpoint, or an `online` one over all its trials.
+    Default: the last that scores the sets."""
+    measure: Annotated[str, name_of_measure("choice", "discrimination", "trials")] = "error"
     """A column; with `sets`, "choice" or "discrimination"; without, "trials" heard in a phase with `until`."""
     pairs: Literal["in-order", "all"] | None = None
     """With `sets`: the first item goes with the first, and so on, or every item meets every other. Default:
@@ -56,6 +58,10 @@ class Contrast(Settings):
         """Whether the items of the two sets go together in order."""
         return self.pairs == "in-order" or (self.pairs is None and self.measure == "choice")
 
+    def pairs_in_order(self, are_foils: bool) -> bool:
+        """The same, once it is known whether one set holds the other's foils."""
+        return self.paired or (self.pairs is None and are_foils)
+
     @property
     def title(self) -> str:
         if self.name:
@@ -75,16 +81,16 @@ class Contrast(Settings):
         if self.conditions and (isinstance(self.pool, list) or self.pool == "condition"):
             raise InputError('to pool conditions within a side, write conditions = [["a", "b"], ["c", "d"]].')
         if self.sets:
-            self.forbid("set", "beside 'sets'")
+            self.forbid("set", where="beside 'sets'")
         else:
-            self.forbid("pairs", "without 'sets'")
+            self.forbid("pairs", where="without 'sets'")
         if self.measure == "trials":
-            self.forbid("sets set over", "on the trials heard, which compare conditions")
+            self.forbid("sets", "set", "over", where="on the trials heard, which compare conditions")
         if self.measure in ("choice", "discrimination"):
             if not self.sets:
                 raise InputError(f"measure = \"{self.measure}\" is made from two 'sets'. Name them as well.")
             if not self.conditions:
-                self.forbid("test", "on one value a subject")
+                self.forbid("test", where="on one value a subject")
         return self
 
 
@@ -109,7 +115,7 @@ class Effect(Settings):
     phase: str = "test"
     """The test phase."""
     human: float | None = None
-    """The size of the effect in people, in the units that the finding states."""
+    """The size of the effect in people, in the units that the finding states. The report shows it."""
 
 
 class Finding(Settings):
@@ -117,11 +123,11 @@ class Finding(Settings):
 
     name: str
     """A short identifier."""
-    statement: str
+    statement: str = ""
     """The finding in a sentence."""
-    human: str
+    human: str = ""
     """The human result as the source gives it."""
-    sourcing: Literal["primary", "secondary", "direction"]
+    sourcing: Literal["primary", "secondary", "direction"] = "direction"
     """Read in the paper, taken from another source, or known only as a direction."""
     effect: Effect
     """The discrimination in question."""
@@ -133,7 +139,7 @@ class Finding(Settings):
     """Later studies did not find it."""
 
 
-class Source(Settings):
+class Provenance(Settings):
     """Where a human study comes from."""
 
     citation: str
@@ -161,7 +167,7 @@ class Questions(Settings):
     """A difference is negligible if it is less than this share of the sum of the two things compared."""
     audit: Audit | None = None
     """Labels to check against a grammar."""
-    source: Source | None = None
+    source: Provenance | None = None
     """The human study that the file describes."""
     findings: list[Finding] = []
     """That study's results."""

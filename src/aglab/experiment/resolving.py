@@ -3,73 +3,56 @@
 What is sent to a worker or stored is resolved. It needs no file, and no later change to splitting can alter it.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from aglab.common.paths import user_path
-from aglab.encodings.feature_files import read_features
 from aglab.errors import InputError, within
-from aglab.experiment.procedure import Procedure
-from aglab.stimuli.files import read_items
+from aglab.experiment import saved
+from aglab.experiment.procedure import Procedure, digest
 from aglab.stimuli.grammar_text import GrammarSettings, read_grammar_file, refuse_unreachable
-from aglab.stimuli.sources import FILE_KEYS, TEXT_KEYS, StimulusSet
+from aglab.stimuli.letters import letters
+from aglab.stimuli.sources.written import Typed
 from aglab.stimuli.splitting import Splitter
-from aglab.stimuli.texts import Entry, Text, items_of
 from aglab.stimuli.tokens import SPLIT_HINT
 
 
-class FileRead(NamedTuple):
-    """A table that names a file, and the same with the file's contents in its place."""
+class Input(NamedTuple):
+    """A file that was read."""
 
-    given: dict[str, Any]
-    read: dict[str, Any]
+    path: Path
+    label: str  # for messages. It tells two readings of one file apart, and stays the same if the project is moved.
+    contents: str  # a digest of what was read
+    is_cohort: bool = False
 
 
-def resolve(table: dict[str, Any], folder: Path) -> tuple[Procedure, list[FileRead]]:
-    """Validate a procedure. Its files lie in `folder`."""
-    procedure = Procedure.parse(table)
-    encoding = procedure.encoding
-    splitter = Splitter(encoding.kind == "ipa", procedure.punctuation == "keep", procedure.file_names)
+def resolve(table: dict[str, Any], folder: Path) -> tuple[Procedure, list[Input]]:
+    """Validate a procedure whose files lie in `folder`."""
+    inputs = []
+    if "cohort" in table:
+        with within("cohort"):
+            path = saved.path_of(table["cohort"], folder)
+            table = saved.continued(table, saved.read_header(path))
+        inputs.append(Input(path, f"the cohort {path.name}", table["cohort"]["contents"], is_cohort=True))
+    given = Procedure.parse(table)
+    splitter = Splitter(given.encoding.kind == "ipa", given.punctuation == "keep", given.file_names)
     resolved: dict[str, Any] = table | {"stimuli": {}}
-    for name, settings in procedure.stimuli.items():
+    for name, source in given.stimuli.items():
         with within(f"stimuli.{name}"):
-            resolved["stimuli"][name] = _set(table["stimuli"][name], settings, folder, splitter)
-    for name, grammar in procedure.grammars.items():
+            resolved["stimuli"][name] = source.resolved(table["stimuli"][name], folder, splitter)
+    for name, grammar in given.grammars.items():
         with within(f"grammars.{name}"):
             resolved["grammars"] = resolved["grammars"] | {name: _grammar(table["grammars"][name], grammar, folder)}
-    if encoding.file is not None:
+    if "encoding" in table:
         with within("encoding"):
-            path = folder / user_path(encoding.file)
-            resolved["encoding"] = read_features(path, encoding.sheet, encoding.charset, encoding.columns)
-            features = resolved["encoding"]["features"]
-            own = Splitter(file_names=procedure.file_names)  # the table need not name the items' folders
-            resolved["encoding"]["features"] = {own.file_token(name): row for name, row in features.items()}
-            if "start_unit" in encoding.model_fields_set:
-                resolved["encoding"]["start_unit"] = encoding.start_unit
-    result = Procedure.parse(resolved)
-    _refuse_unsplit_items(procedure, result)
-    tables = [
-        (table[key][name], result.table[key][name]) for key in ("stimuli", "grammars") for name in table.get(key, {})
-    ]
-    tables.append((table.get("encoding"), result.table.get("encoding")))
-    return result, [FileRead(given, read) for given, read in tables if isinstance(given, dict) and "file" in given]
-
-
-def _set(given: dict[str, Any], settings: StimulusSet, folder: Path, splitter: Splitter) -> dict[str, Any]:
-    kept = {key: value for key, value in given.items() if key not in f"{FILE_KEYS} {TEXT_KEYS}".split()}
-    if settings.file is not None:
-        if settings.join and settings.item_end is None:
-            kept.setdefault("unbroken", True)
-        return kept | read_items(settings, folder / user_path(settings.file), splitter)
-    texts = settings.stream if isinstance(settings.stream, list) else settings.items or []
-    entries = [Entry([Text(text)]) for text in texts if isinstance(text, str)]
-    if not entries:
-        return given
-    items = [item for item, _ in items_of(entries, settings, splitter)]
-    unsplit = "split" not in settings.model_fields_set and all(len(item) == 1 and len(item[0]) > 3 for item in items)
-    if settings.stream and unsplit:
-        raise InputError(f"the word '{items[0][0][:40]}' is one token, so it seems not to be split. {SPLIT_HINT}")
-    return kept | {settings.source: items}
+            resolved["encoding"] = given.encoding.resolved(table["encoding"], folder, splitter)
+    procedure = Procedure.parse(resolved)
+    _refuse_unsplit_items(given, resolved["stimuli"])
+    if procedure.saved:
+        with within("cohort"):
+            saved.refuse_other_codes(procedure)
+    return procedure, [*inputs, *_files(table, procedure.table, folder)]
 
 
 def _grammar(given: dict[str, Any], settings: GrammarSettings, folder: Path) -> dict[str, Any]:
@@ -81,16 +64,55 @@ def _grammar(given: dict[str, Any], settings: GrammarSettings, folder: Path) -> 
     return given
 
 
-def _refuse_unsplit_items(given: Procedure, resolved: Procedure) -> None:
-    """Typed items that are all one token are most likely words that still have to be split."""
+def _files(table: dict[str, Any], resolved: dict[str, Any], folder: Path) -> Iterator[Input]:
+    pairs: list[tuple[Any, Any]] = [(table.get("encoding"), resolved.get("encoding"))]
+    for key in ("stimuli", "grammars"):
+        pairs += [(given, resolved[key][name]) for name, given in table.get(key, {}).items()]
+    for given, read in pairs:
+        if isinstance(given, dict) and "file" in given:
+            name = portable(given["file"])
+            label = f"the contents of {name} ({digest(given | {'file': name})[:4]})"
+            yield Input((folder / user_path(given["file"])).resolve(), label, digest(_as_first_noted(read)))
+
+
+def _as_first_noted(read: dict[str, Any]) -> dict[str, Any]:
+    """What was read from a file, with the keys and in the order by which all results folders have its digest."""
+    first = {key: read[key] for key in ("items", "weights") if key in read}
+    return first | {key: value for key, value in read.items() if key != "unbroken"}
+
+
+def portable(file: str) -> str:
+    """A file's name, without a folder that would change if the project were moved."""
+    return Path(file).name if Path(file).is_absolute() else file
+
+
+def _refuse_unsplit_items(given: Procedure, resolved: dict[str, Any]) -> None:
+    """Typed items that are all one token are most likely words that still have to be split.
+
+    That is not so if they are single letters, or tokens that other items or classes have.
+    """
     if "start_marker" in given.model_fields_set:
         return
     used = {name for phase in given.phases for name in phase.used_sets}
-    used.update(name for settings in given.stimuli.values() for name in settings.sets or [])
-    for name, settings in given.stimuli.items():
-        typed = settings.items and isinstance(settings.items[0], str) and "split" not in settings.model_fields_set
-        if typed and name in used and all(len(item) == 1 for item in resolved.stimuli[name].items or []):
-            raise InputError(
-                f"stimuli.{name}: every item is one token, so there is nothing to predict from, and the items seem "
-                f'not to be split. {SPLIT_HINT} If one token is meant, set split = "spaces".'
-            )
+    used.update(name for table in resolved.values() for name in table.get("sets", []))
+    for name, source in given.stimuli.items():
+        is_text = isinstance(source, Typed) and source.items and isinstance(source.items[0], str)
+        if not is_text or name not in used or "split" in source.model_fields_set:
+            continue
+        items = resolved[name]["items"]
+        if all(len(item) == 1 for item in items):
+            words = {token for (token,) in items if len(letters(token)) > 1}
+            if words and words.isdisjoint(_tokens_elsewhere(given, resolved)):
+                raise InputError(
+                    f"stimuli.{name}: every item is one token, and the items seem not to be split. {SPLIT_HINT} "
+                    'If one token is meant, set split = "spaces".'
+                )
+
+
+def _tokens_elsewhere(given: Procedure, resolved: dict[str, Any]) -> Iterator[str]:
+    for members in given.classes.values():
+        yield from members if isinstance(members, list) else members.tokens
+    for table in resolved.values():
+        for item in table.get("items") or table.get("stream") or []:
+            if isinstance(item, list) and len(item) > 1:
+                yield from item

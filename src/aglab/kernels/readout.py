@@ -1,194 +1,238 @@
 """Online gradient descent on the readout of a fixed reservoir.
 
-Every update adds a multiple of one state to the weights, so after any number of them W = W0 + X'A, where X
-holds the M distinct states. The dual form trains A through the Gram matrix XX', at M operations an output
-instead of 2N. It is the same algorithm. The primal form serves long lists and dropout.
+For a state x and its target:    z = x W        e = -rate * dLoss/dz        W += x' e
+
+Every update adds a multiple of one state to the weights. So after any number of them W = W0 + X'A, where X holds the
+M distinct states, and row m of A is the sum of the e at state m. Then for state m:
+
+    z = (X W0)[m] + (X X')[m] A        A[m] += e
+
+This dual form takes M operations an output, where the primal form takes twice the units. It is the same algorithm.
+The primal form serves long lists, and dropout.
 """
 
+from typing import NamedTuple
+
+from aglab.kernels.arguments import Coding, Record, Sequences
+from aglab.kernels.forward import Trace
 from aglab.kernels.simd.algebra import add_outer, add_scaled, clear_row, combine, combine_two, dots
-from aglab.kernels.simd.compiling import (
-    Flags1,
-    Flags2,
-    Floats2,
-    Floats3,
-    Ints1,
-    Ints2,
-    Ints3,
-    Longs1,
-    Table,
-    inline,
-    kernel,
-)
+from aglab.kernels.simd.compiling import Flags1, Floats2, Floats3, Ints1, Ints2, Ints3, Longs1, inline, kernel
 from aglab.kernels.simd.memory import LANES
 from aglab.kernels.simd.products import add_product
 from aglab.kernels.simd.vectors import ahead, at
-from aglab.kernels.units import TANH, descent, dropout_mask, multiply
+from aglab.kernels.units import TANH, descent, descent_within, dropout_mask, multiply, respond
 
-STATE, TARGET, PARTNER = range(3)  # the columns of an update
+# The columns of an update.
+STATE = 0  # its row in the trace
+TARGET = 1  # the token to predict
+PARTNER = 2  # a trial's updates form pairs. The first of a pair has the second's state here, and others have ALONE.
+AHEAD = 3  # how many outputs a record notes before it: all of an item's before its first, or one each in a stream
+COLUMNS = 4
+ALONE = -1
+
+
+class Dual(NamedTuple):
+    gram: Floats3  # subjects x M x padded M: X X'
+    base: Floats3  # subjects x M x breadth: X W0
+    sums: Floats3  # subjects x M x breadth: A
+
+
+class Updates(NamedTuple):
+    """Subject s is to make todo[s] updates from cursors[s] on, going round the lengths[s] of an epoch."""
+
+    table: Ints3  # subjects x updates x COLUMNS
+    lengths: Ints1
+    cursors: Ints1
+    todo: Longs1
+
+
+class Rule(NamedTuple):
+    g: int  # the outputs' function, from units.FUNCTIONS
+    rate: float
+    dropout: float
+    clocks: Longs1  # subjects: the number of the last dropout mask
+    units: int
 
 
 @kernel
-def list_updates(
-    updates: Ints3, before: Ints2, nodes: Ints2, tokens: Ints2, starts: Ints2, taught: Flags2, order: Ints2
-) -> None:
-    """One epoch's updates, where before[s, t] counts those before trial t.
-
-    The updates of a trial form pairs. The first of a pair has the second's state as its partner; others have -1.
-    """
+def list_updates(table: Ints3, before: Ints2, nodes: Ints2, items: Sequences, order: Ints2) -> None:
+    """Fill the table with one epoch's updates, and before[s, t] with the number of those before trial t."""
     for s in range(len(order)):
         u = 0
         for trial in range(order.shape[1]):
-            before[s, trial] = u
+            before[s, trial] = opening = u
             item = order[s, trial]
-            for place in range(starts[s, item] + 1, starts[s, item + 1]):
-                if taught[s, place]:
-                    update = at(updates, s, u)
-                    update[STATE], update[TARGET], update[PARTNER] = nodes[s, place - 1], tokens[s, place], -1
-                    if (u - before[s, trial]) % 2:
-                        updates[s, u - 1, PARTNER] = update[STATE]
+            for place in range(items.starts[s, item] + 1, items.starts[s, item + 1]):
+                if items.marked[s, place]:
+                    table[s, u, STATE] = nodes[s, place - 1]
+                    table[s, u, TARGET] = items.tokens[s, place]
+                    table[s, u, PARTNER] = ALONE
+                    table[s, u, AHEAD] = 0
+                    table[s, u if items.streams[s, item] else opening, AHEAD] += 1
+                    if (u - opening) % 2:
+                        table[s, u - 1, PARTNER] = table[s, u, STATE]
                     u += 1
         before[s, order.shape[1]] = u
 
 
 @kernel
-def enter_dual(
-    gram: Floats3, base: Floats3, states: Floats3, counts: Ints1, dual: Flags1, weights: Floats3, units: int
-) -> None:
-    """gram += XX' and base += X @ W0, for the subjects that use the dual form."""
-    depth, width = states.shape[2], weights.shape[2]
-    for s in range(len(dual)):
-        if dual[s]:
-            x = at(states, s, 0)
-            for m in range(counts[s]):
-                dots(at(gram, s, m), at(gram, s, m), x, counts[s], at(states, s, m), depth)
-            add_product(at(base, s, 0), counts[s], x, depth, 1, at(weights, s, 0), units, width)
+def enter_dual(dual: Dual, trace: Trace, entering: Flags1, weights: Floats3, units: int) -> None:
+    """gram += X X' and base += X W0, for the subjects that are entering."""
+    width = trace.states.shape[2]
+    breadth = weights.shape[2]
+    for s in range(len(entering)):
+        if entering[s]:
+            x = at(trace.states, s, 0)
+            for m in range(trace.counts[s]):
+                dots(at(dual.gram, s, m), at(dual.gram, s, m), x, trace.counts[s], at(trace.states, s, m), width)
+            add_product(at(dual.base, s, 0), trace.counts[s], x, width, 1, at(weights, s, 0), units, breadth)
 
 
 @kernel
-def leave_dual(weights: Floats3, steps: Floats3, states: Floats3, counts: Ints1, dual: Flags1, units: int) -> None:
+def leave_dual(dual: Dual, trace: Trace, leaving: Flags1, weights: Floats3, units: int) -> None:
     """W += X'A"""
-    depth, width = states.shape[2], weights.shape[2]
-    for s in range(len(dual)):
-        if dual[s]:
-            add_outer(at(weights, s, 0), units, at(states, s, 0), depth, at(steps, s, 0), counts[s], width)
+    width = trace.states.shape[2]
+    breadth = weights.shape[2]
+    for s in range(len(leaving)):
+        if leaving[s]:
+            x = at(trace.states, s, 0)
+            add_outer(at(weights, s, 0), units, x, width, at(dual.sums, s, 0), trace.counts[s], breadth)
 
 
 @kernel
 def descend_dual(
-    steps: Floats3,
-    scratch: Floats2,
-    cursors: Ints1,
-    gram: Floats3,
-    base: Floats3,
+    dual: Dual,
     counts: Ints1,
-    updates: Ints3,
-    lengths: Ints1,
-    todo: Longs1,
-    targets: Table,
-    function: int,
-    groups: Floats2,
-    rate: float,
+    updates: Updates,
+    coding: Coding,
+    rule: Rule,
     together: int,
+    scratch: Floats2,
+    record: Record,
 ) -> None:
-    """Make todo[s] updates from cursors[s] on, going round the epoch's lengths[s] updates.
+    """One network's updates each wait for the last, so `together` subjects take turns to hide that wait.
 
-    One network's updates each wait for the last, so `together` subjects take turns to hide that wait.
+    `counts` has each subject's M, and `scratch` is together x 2 breadth. The cursors and todo are used up.
     """
-    for first in range(0, len(todo), together):
-        team = min(together, len(todo) - first)
-        arguments = steps, scratch, cursors, gram, base, counts, updates, lengths, todo, targets, groups, first, team
-        if steps.shape[2] == LANES and function == TANH:  # constants let the commonest case unroll
-            _take_turns(*arguments, rate, TANH, LANES)
+    breadth = dual.sums.shape[2]
+    recording = len(record.outputs) > 0
+    for first in range(0, len(counts), together):
+        team = range(first, min(first + together, len(counts)))
+        if breadth == LANES and rule.g == TANH and not recording:  # constants let the commonest case unroll
+            _take_turns(dual, counts, updates, coding, scratch, record, team, rule.rate, TANH, LANES, False)
         else:
-            _take_turns(*arguments, rate, function, steps.shape[2])
+            _take_turns(dual, counts, updates, coding, scratch, record, team, rule.rate, rule.g, breadth, recording)
 
 
 @inline
 def _take_turns(
-    steps: Floats3,
-    scratch: Floats2,
-    cursors: Ints1,
-    gram: Floats3,
-    base: Floats3,
+    dual: Dual,
     counts: Ints1,
-    updates: Ints3,
-    lengths: Ints1,
-    todo: Longs1,
-    targets: Table,
-    groups: Floats2,
-    first: int,
-    team: int,
+    updates: Updates,
+    coding: Coding,
+    scratch: Floats2,
+    record: Record,
+    team: range,
     rate: float,
-    function: int,
-    width: int,
+    g: int,
+    breadth: int,
+    recording: bool,
 ) -> None:
-    """In a turn, a subject makes one update or a pair. Short loops over the team overlap well in the processor.
-
-    A pair's two sums are taken in one pass over A, and the second is then corrected for the first update.
-    """
-    due, place, size = at(todo, first, 0), at(cursors, first, 0), at(lengths, first, 0)
-    states, group, busy = at(counts, first, 0), at(groups, 0, 0), True
+    """In a turn, a subject makes one update or a pair. Short loops over the team overlap well in the processor."""
+    first = team.start
+    size = team.stop - first
+    due = at(updates.todo, first, 0)
+    place = at(updates.cursors, first, 0)
+    lengths = at(updates.lengths, first, 0)
+    states = at(counts, first, 0)
+    busy = True
     while busy:
-        for i in range(team):
+        # z = base[m] + gram[m] A. A pair's two sums are taken in one pass over A.
+        for i in range(size):
             if due[i] > 0:
-                s, z = first + i, at(scratch, i, 0)
-                m, n = at(updates, s, place[i])[STATE], at(updates, s, place[i])[PARTNER]
+                s = first + i
+                z = at(scratch, i, 0)
+                m = at(updates.table, s, place[i])[STATE]
+                n = at(updates.table, s, place[i])[PARTNER]
                 if n < 0:
-                    combine(z, at(base, s, m), at(gram, s, m), at(steps, s, 0), states[i], width)
+                    combine(z, at(dual.base, s, m), at(dual.gram, s, m), at(dual.sums, s, 0), states[i], breadth)
                 else:
-                    sums = (at(base, s, m), at(base, s, n)), (at(gram, s, m), at(gram, s, n))
-                    combine_two(z, *sums, at(steps, s, 0), states[i], width)
-        for i in range(team):
+                    bases = at(dual.base, s, m), at(dual.base, s, n)
+                    grams = at(dual.gram, s, m), at(dual.gram, s, n)
+                    combine_two(z, bases, grams, at(dual.sums, s, 0), states[i], breadth)
+
+        # A[m] += e. The z of a partner n lacks this update, which adds gram[n, m] e to it.
+        for i in range(size):
             if due[i] > 0:
-                s, z, update = first + i, at(scratch, i, 0), at(updates, first + i, place[i])
-                descent(function, z, at(targets, s, update[TARGET]), group, len(groups), rate, width)
-                add_scaled(at(steps, s, update[STATE]), 1.0, z, width)
+                s = first + i
+                z = at(scratch, i, 0)
+                update = at(updates.table, s, place[i])
+                if recording:
+                    _note_dual(dual, states[i], updates, coding, record, s, place[i], g)
+                descent_within(g, z, at(coding.targets, s, update[TARGET]), coding.groups, rate, breadth)
+                add_scaled(at(dual.sums, s, update[STATE]), 1.0, z, breadth)
                 if update[PARTNER] >= 0:
-                    add_scaled(ahead(z, width), at(gram, s, update[PARTNER])[update[STATE]], z, width)
+                    add_scaled(ahead(z, breadth), at(dual.gram, s, update[PARTNER])[update[STATE]], z, breadth)
+
+        # The partner's update, and on to the next.
         busy = False
-        for i in range(team):
+        for i in range(size):
             if due[i] > 0:
-                s, z, made = first + i, at(scratch, i, width), 1
-                if at(updates, s, place[i])[PARTNER] >= 0:
-                    update, made = at(updates, s, place[i] + 1), 2
-                    descent(function, z, at(targets, s, update[TARGET]), group, len(groups), rate, width)
-                    add_scaled(at(steps, s, update[STATE]), 1.0, z, width)
-                place[i] = place[i] + made if place[i] + made < size[i] else 0
+                s = first + i
+                made = 1
+                if at(updates.table, s, place[i])[PARTNER] >= 0:
+                    made = 2
+                    z = at(scratch, i, breadth)
+                    update = at(updates.table, s, place[i] + 1)
+                    if recording:
+                        _note_dual(dual, states[i], updates, coding, record, s, place[i] + 1, g)
+                    descent_within(g, z, at(coding.targets, s, update[TARGET]), coding.groups, rate, breadth)
+                    add_scaled(at(dual.sums, s, update[STATE]), 1.0, z, breadth)
+                place[i] = place[i] + made if place[i] + made < lengths[i] else 0
                 due[i] -= made
                 busy = True
 
 
+@inline
+def _note_dual(
+    dual: Dual, states: int, updates: Updates, coding: Coding, record: Record, s: int, u: int, g: int
+) -> None:
+    """y = g(base[m] + gram[m] A), for the outputs that are due before update u."""
+    for later in range(u, u + updates.table[s, u, AHEAD]):
+        m = updates.table[s, later, STATE]
+        y = at(record.outputs, record.rows[s], 0)
+        combine(y, at(dual.base, s, m), at(dual.gram, s, m), at(dual.sums, s, 0), states, dual.sums.shape[2])
+        respond(g, y, coding.groups)
+        record.rows[s] += 1
+
+
 @kernel
 def descend_primal(
-    weights: Floats3,
-    scratch: Floats2,
-    cursors: Ints1,
-    clocks: Longs1,
-    states: Floats3,
-    units: int,
-    updates: Ints3,
-    lengths: Ints1,
-    todo: Longs1,
-    targets: Table,
-    function: int,
-    groups: Floats2,
-    rate: float,
-    dropout: float,
+    weights: Floats3, states: Floats3, updates: Updates, coding: Coding, rule: Rule, scratch: Floats2, record: Record
 ) -> None:
-    """The same updates, made to the weights themselves."""
-    depth, width = states.shape[2], weights.shape[2]
-    z, thinned = at(scratch, 0, 0), at(scratch, 1, 0)
-    for s in range(len(todo)):
-        for turn in range(todo[s]):
-            u = (cursors[s] + turn) % lengths[s]
-            x = at(states, s, updates[s, u, STATE])
-            if dropout > 0:
-                clocks[s] += 1
-                dropout_mask(thinned, clocks[s], dropout, depth)
-                multiply(thinned, thinned, x, depth)
+    """The same updates, made to the weights (subjects x units x breadth). `scratch` has a row for z and one for x."""
+    width = states.shape[2]
+    breadth = weights.shape[2]
+    z = at(scratch, 0, 0)
+    thinned = at(scratch, 1, 0)
+    for s in range(len(weights)):
+        w = at(weights, s, 0)
+        for turn in range(updates.todo[s]):
+            u = (updates.cursors[s] + turn) % updates.lengths[s]
+            if len(record.outputs) > 0:
+                for later in range(u, u + updates.table[s, u, AHEAD]):
+                    y = at(record.outputs, record.rows[s], 0)
+                    clear_row(y, breadth)
+                    combine(y, y, at(states, s, updates.table[s, later, STATE]), w, rule.units, breadth)
+                    respond(rule.g, y, coding.groups)
+                    record.rows[s] += 1
+            x = at(states, s, updates.table[s, u, STATE])
+            if rule.dropout > 0:
+                rule.clocks[s] += 1
+                dropout_mask(thinned, rule.clocks[s], rule.dropout, width)
+                multiply(thinned, thinned, x, width)
                 x = thinned
-            clear_row(z, width)
-            combine(z, z, x, at(weights, s, 0), units, width)
-            target = at(targets, s, updates[s, u, TARGET])
-            descent(function, z, target, at(groups, 0, 0), len(groups), rate, width)
-            add_outer(at(weights, s, 0), units, x, depth, z, 1, width)
+            clear_row(z, breadth)
+            combine(z, z, x, w, rule.units, breadth)  # z = x W
+            descent(rule.g, z, at(coding.targets, s, updates.table[s, u, TARGET]), coding.groups, rule.rate)  # e
+            add_outer(w, rule.units, x, width, z, 1, breadth)  # W += x' e

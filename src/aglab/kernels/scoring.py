@@ -1,82 +1,140 @@
-"""Turning a learner's outputs into the measures of a trial."""
+"""Turning a learner's outputs into the measures of each position."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from aglab.kernels.simd.algebra import combine
-from aglab.kernels.simd.compiling import Floats2, Floats3, Ints1, Ints2, Ints3, Table, kernel
+from aglab.kernels.simd.compiling import Floats1, Floats2, Floats3, Ints1, Ints2, Ints3, Table, inline, kernel
 from aglab.kernels.simd.memory import LANES
-from aglab.kernels.simd.vectors import at, largest, load, store
+from aglab.kernels.simd.vectors import Pointer, at, largest, load, store
 
-MEASURES = ("error", "correct", "activation", "share", "class_activation")
 TIE = -1
-_LEAST = 1e-35
+_LEAST = 1e-35  # a probability under this counts as this, so that the surprisal stays finite: at most 80.6 nats
+
+
+class Measured(NamedTuple):
+    """One number for each row. But for `predicted`, these are the measures of common/measures.py."""
+
+    error: Floats1
+    correct: Floats1
+    activation: Floats1
+    share: Floats1
+    class_activation: Floats1
+    predicted: Ints1  # a token, or TIE
+
+
+class Rows(NamedTuple):
+    outputs: Floats2  # rows x outputs (or more)
+    subjects: Ints1
+    tokens: Ints1  # the one that each row should predict
+    items: Ints1  # the row's item, counted on from one subject to the next
+
+
+class Geometry(NamedTuple):
+    """Since |y - t|^2 = |y|^2 - 2 (y . t - |t|^2 / 2), the nearest target t has the greatest y . t + offset."""
+
+    targets: Table  # subjects x tokens x breadth
+    columns: Floats3  # (subjects or 1) x outputs x padded tokens: the targets transposed. Empty if localist.
+    offsets: Floats2  # (subjects or 1) x padded tokens: -|t|^2 / 2
+    softmax: bool
+    localist: bool
+
+
+class Candidates(NamedTuple):
+    """What may be predicted. For item i, that includes its own tokens: own[own_starts[i] : own_starts[i + 1]]."""
+
+    barred: Floats2  # subjects x padded tokens: 0 for a candidate, and else minus infinity
+    own_starts: Ints1
+    own: Ints1
+    learning: bool  # whether an item's own tokens stay candidates from then on
+
+
+class Classes(NamedTuple):
+    """The class of a token is members[s, spans[s, token, 0] : spans[s, token, 1]]."""
+
+    spans: Ints3  # subjects x tokens x 2
+    members: Ints2
 
 
 @kernel
 def score(
-    measures: Floats2,
-    predicted: Ints1,
-    scratch: Floats2,
-    outputs: Floats2,
-    subjects: Ints1,
-    tokens: Ints1,
-    targets: Table,
-    softmax: bool,
-    localist: bool,
-    columns: Floats3,
-    lengths: Floats2,
-    barred: Floats2,
-    items: Ints1,
-    own_starts: Ints1,
-    own: Ints1,
-    classes: Ints3,
-    members: Ints2,
+    out: Measured, rows: Rows, geometry: Geometry, candidates: Candidates, classes: Classes, scratch: Floats2
 ) -> None:
-    """Fill measures[r] (in the order of MEASURES) and predicted[r] for outputs[r], whose target is tokens[r].
+    """`scratch` is 2 x padded tokens."""
+    size = candidates.barred.shape[1]
+    closeness = at(scratch, 0, 0)
+    allowed = at(scratch, 1, 0)  # the closeness of the candidates, and minus infinity for the rest
+    for r in range(len(rows.outputs)):
+        s = rows.subjects[r]
+        token = rows.tokens[r]
+        y = at(rows.outputs, r, 0)
+        out.error[r] = _error(y, geometry, s, token)
 
-    The nearest token has the greatest y . code + length. `columns` holds the codes transposed, and `lengths`
-    minus half their squared lengths. `barred` is 0 for a subject's candidates, and else minus infinity. The tokens
-    of the row's item i = items[r] are candidates too: own[own_starts[i] : own_starts[i + 1]].
-    The class of a token is members[s, classes[s, token, 0] : classes[s, token, 1]].
-    """
-    n_outputs, width = columns.shape[1], barred.shape[1]
-    closeness, near = at(scratch, 0, 0), at(scratch, 1, 0)
-    for r in range(len(outputs)):
-        s, token, y = subjects[r], tokens[r], at(outputs, r, 0)
-        if softmax:
-            measures[r, 0] = -np.log(_LEAST if y[token] < _LEAST else y[token])
+        _closeness(closeness, y, geometry, s, size)
+        barred = at(candidates.barred, s, 0)
+        for i in range(0, size, LANES):
+            store(allowed, i, load(closeness, i) + load(barred, i))
+        for k in range(candidates.own_starts[rows.items[r]], candidates.own_starts[rows.items[r] + 1]):
+            allowed[candidates.own[k]] = closeness[candidates.own[k]]
+            if candidates.learning:
+                barred[candidates.own[k]] = 0
+        out.predicted[r] = _sole_greatest(allowed, size)
+        out.correct[r] = out.predicted[r] == token
+
+        out.activation[r] = y[token] if geometry.localist else np.nan
+        in_class = 0.0 if classes.spans[s, token, 1] else np.nan
+        for member in range(classes.spans[s, token, 0], classes.spans[s, token, 1]):
+            in_class += y[classes.members[s, member]]
+        out.class_activation[r] = in_class
+        out.share[r] = out.activation[r] / in_class
+
+
+@inline
+def _error(y: Pointer, geometry: Geometry, s: int, token: int) -> np.float32:
+    """-ln y[token] under a softmax, and else |y - target|^2 / 2. NaN stands for any error that is not finite."""
+    if geometry.softmax:
+        error = np.float32(-np.log(_LEAST if y[token] < _LEAST else y[token]))
+    else:
+        target = at(geometry.targets, s, token)
+        squares = 0.0
+        for unit in range(geometry.columns.shape[1]):
+            squares += (y[unit] - target[unit]) ** 2
+        error = np.float32(squares / 2)
+    return error if abs(error) < np.inf else np.float32(np.nan)
+
+
+@inline
+def _closeness(out: Pointer, y: Pointer, geometry: Geometry, s: int, size: int) -> None:
+    """y . t + offset for every token. Between localist targets that differs only by y[token]."""
+    if geometry.localist:
+        for token in range(size):
+            out[token] = y[token] if token < geometry.targets.shape[1] else 0
+    else:
+        table = s % len(geometry.columns)
+        columns = at(geometry.columns, table, 0)
+        combine(out, at(geometry.offsets, table, 0), y, columns, geometry.columns.shape[1], size)
+
+
+@inline
+def _sole_greatest(values: Pointer, size: int) -> int:
+    """The place of the greatest value, or TIE if another equals it or there is none."""
+    # First the vector that holds it. Another vector with the same peak is a tie.
+    best = np.float32(-np.inf)
+    vector = 0
+    ties = 0
+    for i in range(0, size, LANES):
+        peak = largest(load(values, i))
+        if peak > best:
+            best = peak
+            vector = i
+            ties = 0
         else:
-            target, error = at(targets, s, token), 0.0
-            for unit in range(n_outputs):
-                error += (y[unit] - target[unit]) ** 2
-            measures[r, 0] = error / 2
-        if not abs(measures[r, 0]) < np.inf:
-            measures[r, 0] = np.nan
-        if localist:
-            for candidate in range(width):
-                closeness[candidate] = y[candidate] if candidate < classes.shape[1] else 0
-        else:
-            table = s % len(columns)
-            combine(closeness, at(lengths, table, 0), y, at(columns, table, 0), n_outputs, width)
-        for i in range(0, width, LANES):
-            store(near, i, load(closeness, i) + load(at(barred, s, 0), i))
-        for k in range(own_starts[items[r]], own_starts[items[r] + 1]):
-            near[own[k]] = closeness[own[k]]
-        # Find the vector that holds the greatest, then its lane. A second equal one, in either, is a tie.
-        best, where, ties = np.float32(-np.inf), 0, 0
-        for i in range(0, width, LANES):
-            peak = largest(load(near, i))
-            ties = 0 if peak > best else ties + (peak == best)
-            where, best = (i, peak) if peak > best else (where, best)
-        predicted[r] = TIE
-        for candidate in range(where, where + LANES):
-            if near[candidate] == best:
-                ties += predicted[r] != TIE
-                predicted[r] = candidate
-        predicted[r] = TIE if ties or not best > -np.inf else predicted[r]
-        measures[r, 1] = predicted[r] == token
-        measures[r, 2] = y[token] if localist else np.nan
-        whole = 0.0 if classes[s, token, 1] else np.nan
-        for member in range(classes[s, token, 0], classes[s, token, 1]):
-            whole += y[members[s, member]]
-        measures[r, 3], measures[r, 4] = measures[r, 2] / whole, whole
+            ties += peak == best
+    # Then its lane. A second lane with that value is a tie too.
+    place = TIE
+    for lane in range(vector, vector + LANES):
+        if values[lane] == best:
+            ties += place != TIE
+            place = lane
+    return TIE if ties or not best > -np.inf else place

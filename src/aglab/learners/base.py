@@ -2,79 +2,138 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar
 
-from numpy.typing import NDArray
-from pydantic import Field
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from aglab import limits
 from aglab.common.settings import Settings
 from aglab.errors import InputError
-from aglab.learners.lessons import Items, Lesson, Load, Random, Task, Weights
+from aglab.learners.lessons import Items, Lesson, Load, Random, Task
+from aglab.learners.weights import Weights, beyond
 
-Units = Annotated[int, Field(ge=1, le=limits.UNITS, strict=True)]
-Output = Literal["softmax", "tanh", "logistic", "linear"]
-STREAM_WINDOW = 8  # by default a stream is learned in windows of this many steps, and any other item whole
+_PIECE = 1 << 20  # outputs at a time: four megabytes
 
 
 class Learner(Settings):
-    """A kind of learner and its settings. It holds no weights: they are passed in and out."""
+    """A kind of learner and its settings. It holds no weights: they are passed in and out.
+
+    A subclass defines `start`, `train`, and one way to say how unfamiliar an item is. It can `score` the item
+    directly. Or it can `predict` each token, and aglab then derives the error and all other measures from that.
+    """
 
     groups: ClassVar[tuple[str, ...]] = ()
     """The groups of weights that a phase may freeze or reinitialize."""
+    fixed_groups: ClassVar[tuple[str, ...]] = ()
+    """Those among them that never learn, so that freezing them would mean nothing."""
+    scores_tokens: ClassVar[bool] = False
+    """Whether `score` gives an error for each marked token, and not one for each item."""
+    error_unit: ClassVar[str | None] = None
+    """The unit of what `score` gives, such as "nats". Errors are compared only between learners of one unit."""
     team: ClassVar[int] = 1
     """How many subjects share the memory that `memory` states."""
 
     @abstractmethod
     def start(self, task: Task, random: Random) -> Weights:
-        """An untrained cohort."""
+        """An untrained cohort.
+
+        Args:
+            task: The subjects, the tokens and their vectors.
+            random: `random("purpose")` gives one NumPy generator for each subject.
+
+        Returns:
+            Named arrays of numbers, whose first axis is the subject.
+        """
 
     @abstractmethod
     def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
         """Learn from each part of the lesson in turn, and yield the weights after each.
 
-        The given arrays may be changed in place. What is yielded need only stay valid until the next part.
+        Args:
+            weights: They may be changed in place. What is yielded need only stay valid until the next part.
+            task: As for `start`.
+            lesson: Iterate it for its parts, and a part for its trials.
         """
 
-    @abstractmethod
+    def score(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[ArrayLike]:
+        """Without learning, yield each item's error, which is lower for the familiar.
+
+        Args:
+            weights: They must not be changed.
+            task: As for `start`.
+            items: Iterate it for each item's subject, tokens and marks.
+            carry: Whether each item starts from the state in which the one before it ended, and not from the state
+                in the weights. It is true only in experiments with `reset = false`.
+
+        Yields:
+            Single numbers or arrays of them, in the order of the items. With `scores_tokens`, of the marked tokens.
+        """
+        raise NotImplementedError
+
     def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
-        """Without learning, yield the outputs that predict the marked tokens, in order, as rows x outputs.
+        """Without learning, yield the outputs that predict the marked tokens. The arguments are those of `score`.
 
-        Rows may come in pieces of any size. With `carry`, each item starts from the state in which the one
-        before it ended; otherwise from the state in the weights.
+        Yields:
+            Arrays of rows x `task.outputs`, with any number of rows, in the order of the marked tokens.
         """
+        raise NotImplementedError
+
+    @classmethod
+    def predicts(cls) -> bool:
+        """Whether its errors are derived from predictions. Of the two methods, the more recently overridden counts."""
+        return next("predict" in vars(base) for base in cls.__mro__ if {"score", "predict"} & vars(base).keys())
+
+    @classmethod
+    def has_positions(cls) -> bool:
+        """Whether it has an error for each token."""
+        return cls.predicts() or cls.scores_tokens
 
     def output_function(self, localist: bool) -> str:
-        """What the outputs are, which decides the targets and the error."""
-        function = getattr(self, "output", None) or ("softmax" if localist else "tanh")
-        if function == "softmax" and not localist:
-            raise InputError('softmax outputs need the localist encoding. Use output = "tanh" with features.')
-        return function
+        """What `predict` gives: "softmax", "tanh", "logistic" or "linear". That decides the targets and the error."""
+        return "softmax" if localist else "tanh"
 
     def check(self, task: Task, selective: bool) -> None:
         """Raise an InputError, before the run, for a task that this learner cannot do.
 
-        `selective` says whether some phase trains on only some positions of its items.
+        Args:
+            task: As for `start`, with one subject or more.
+            selective: Whether some phase trains on only some positions of its items.
         """
+
+    def grow(self, weights: Weights, before: Task, task: Task, random: Random) -> Weights:
+        """A saved cohort's weights, for a task with more tokens. The earlier tokens keep their numbers.
+
+        By default that works if the shapes that `start` gives do not depend on the number of tokens.
+        """
+        smaller = self.start(before, random)
+        if any(array.shape != smaller[name].shape for name, array in self.start(task, random).items()):
+            raise InputError(
+                f"{type(self).__name__} cannot take in new tokens. List them under 'vocabulary' when the cohort is "
+                "first trained, or give the class a method `grow`."
+            )
+        return weights
+
+    def diverged(self, weights: Weights, subjects: int) -> NDArray[np.bool_]:
+        """For each subject, whether its weights have become useless. By default, if any is not finite."""
+        return beyond(weights.values(), np.inf, subjects)
 
     def footprint(self, task: Task, tokens: int) -> int:
         """Roughly how many numbers one subject needs for lists of this many tokens. It limits a job's size."""
-        units = getattr(self, "units", 16) + 16
-        return units * (2 * tokens + 3 * (units + task.inputs + task.outputs))
+        return 64 * tokens + 96 * (task.inputs + task.outputs + 32)  # as for a network of 16 units
 
     def memory(self, task: Task, load: Load) -> float:
         """Roughly the bytes that even one subject needs. Past the limit, the experiment is refused beforehand."""
         return 0
 
+    def effort(self, task: Task) -> float:
+        """A guess at the nanoseconds that one trial takes. It only weights the progress bar and sizes jobs."""
+        return 300
+
     @staticmethod
     def pieces(task: Task, rows: int) -> Iterator[slice]:
         """Stretches of rows whose outputs fit in a few megabytes."""
-        step = 1 + (1 << 20) // task.outputs
+        step = 1 + _PIECE // task.outputs
         return (slice(first, first + step) for first in range(0, rows, step))
-
-    def effort(self, task: Task) -> float:
-        """A guess at the nanoseconds that one trial takes. It only weights the progress bar."""
-        return 300 + getattr(self, "units", 0) ** 2 / 25
 
     def states(self, weights: Weights, task: Task, items: Items, carry: bool) -> NDArray:
         """The hidden state after every token: like `items.tokens`, with a last axis of units."""
@@ -83,3 +142,23 @@ class Learner(Settings):
     def maps(self, weights: Weights, task: Task) -> Weights:
         """The weight matrices for display: subjects x sending units x receiving units."""
         return {name: array for name, array in weights.items() if array.ndim == 3}
+
+
+class OnlineLearner(Learner):
+    """A learner that can report on each trial as it learns.
+
+    For any other, aglab alternates `score` or `predict` with `train`, a trial at a time. That is slower, and it
+    cannot look inside a stream.
+    """
+
+    @abstractmethod
+    def train_online(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[tuple[Weights, NDArray]]:
+        """Learn exactly as `train` does. With the weights, yield what `score` or `predict` gives for the part's trials.
+
+        An item is scored whole, before any of it is learned. In a stream, each token is scored before it is learned.
+        The rows are in the order in which iterating the part gives the trials.
+        """
+
+    def refusal_online(self, only_streams: bool) -> str | None:
+        """The setting that rules `train_online` out, in words, or None if there is none."""
+        return None

@@ -1,4 +1,4 @@
-"""Importing a learner from the folder of an experiment.
+"""Importing a user's code: a learner from the folder of an experiment, or the claims of a study.
 
 Python keeps one module of each name for good. Two projects may each have a mine.py, and a file may be edited
 between two runs in one process. So a project's modules are imported apart from all others, and again after an edit.
@@ -27,6 +27,7 @@ class Project:
         return all(path.is_file() and path.read_bytes() == source for path, source in self.sources.items())
 
 
+_FOLDER = "aglab_study"  # the name of a folder while it is imported as a package
 _projects: dict[tuple[Path, str], Project] = {}
 _importing = threading.RLock()
 
@@ -38,7 +39,19 @@ def holds(folder: Path, module: str) -> bool:
     return inside and module.partition(".")[0] != "aglab"
 
 
+def import_inside(folder: Path, module: str) -> ModuleType:
+    """A module as part of its folder, so that `from .other import x` works in it as well as `import other`."""
+    name = f"{_FOLDER}.{module}"
+    return _current(folder, name).modules[name]
+
+
 def import_from(folder: Path, module: str) -> Project:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # for what a learner's method imports only when it runs
+    return _current(folder, module)
+
+
+def _current(folder: Path, module: str) -> Project:
     with _importing:
         known = _projects.get((folder, module))
         if known is None or not known.is_current():
@@ -48,8 +61,6 @@ def import_from(folder: Path, module: str) -> Project:
 
 def _import_apart(folder: Path, module: str) -> Project:
     """Modules of the same names that were imported before are put back afterwards."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))  # for what a method imports only when it runs
     importlib.invalidate_caches()
     own = {path.stem for path in folder.glob("*.py")} | {module.partition(".")[0]}
     own = {name for name in own if name == module.partition(".")[0] or not _is_installed(name)}
@@ -83,6 +94,10 @@ class _Finder(MetaPathFinder):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name.partition(".")[0] not in self._packages:
             return None
+        if name == _FOLDER:
+            package = ModuleSpec(name, None, is_package=True)
+            package.submodule_search_locations = [str(self._folder)]
+            return package
         spec = PathFinder.find_spec(name, path or [str(self._folder)])
         if spec and spec.origin and spec.origin.endswith(".py"):
             self.sources[Path(spec.origin)] = Path(spec.origin).read_bytes()

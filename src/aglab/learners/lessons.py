@@ -1,54 +1,54 @@
 """What a learner is given: the task, items, and the parts of a lesson. Everything is for a whole cohort."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-Weights = dict[str, NDArray]
-"""All that a cohort has learned, as named arrays of numbers whose first axis is the subject.
+from aglab.kernels.arguments import Coding, Record, Sequences
+from aglab.kernels.simd import memory
 
-A name's part before any dot is its group, such as "input", "recurrent" or "output". Phases can freeze and
-reinitialize the groups that a learner lists in `groups`.
-"""
 Random = Callable[[str], list[np.random.Generator]]
-"""For a named purpose, one random stream for each subject."""
+"""For a named purpose, one generator of random numbers for each subject."""
+Trial = tuple[int, NDArray[np.int32], NDArray[np.bool_]]
+"""A subject's row, an item's tokens, and which of those are marked."""
 
 
 @dataclass(frozen=True)
 class Task:
     """How the cohort's tokens are coded. A token is a row number in these tables."""
 
-    padded_codes: NDArray[np.float32]  # subjects x tokens x inputs, with zeros up to whole vectors
-    padded_targets: NDArray[np.float32]
-    inputs: int
-    outputs: int
+    codes: NDArray[np.float32]  # subjects x tokens x inputs
+    targets: NDArray[np.float32]  # subjects x tokens x outputs
     output: str  # softmax, tanh, logistic or linear
-    softmax_groups: NDArray[np.float32]  # rows of ones that mark the outputs that share a softmax
-    runs: NDArray[np.int32]  # tokens x stretches: where each stretch of a token's non-zero inputs starts
-    run: int  # the length of those stretches
     localist: bool
     reset: bool  # whether the state is cleared before each item
+    spell: Callable[[], NDArray[np.object_]] = field(repr=False)
+    for_kernels: Coding = field(repr=False)  # the same tables, for aglab's compiled learners
 
     @property
     def subjects(self) -> int:
-        return self.padded_codes.shape[0]
+        return self.codes.shape[0]
 
     @property
     def tokens(self) -> int:
-        return self.padded_codes.shape[1]
+        return self.codes.shape[1]
 
     @property
-    def codes(self) -> NDArray[np.float32]:
-        """Subjects x tokens x inputs."""
-        return self.padded_codes[:, :, : self.inputs]
+    def inputs(self) -> int:
+        return self.codes.shape[2]
 
     @property
-    def targets(self) -> NDArray[np.float32]:
-        """Subjects x tokens x outputs."""
-        return self.padded_targets[:, :, : self.outputs]
+    def outputs(self) -> int:
+        return self.targets.shape[2]
+
+    @cached_property
+    def spellings(self) -> NDArray[np.object_]:
+        """Subjects x tokens: each token as text. One that stands in for untrained tokens is "(unheard 1)" and so on."""
+        return self.spell()
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ class Load:
     scored: int  # the most tokens that are scored at once
     longest: int  # the tokens of the longest trained item that is no stream
     longest_stream: int
+    online: int  # the tokens that are scored while they are learned
+    shown: int  # the tokens at which every output is recorded
 
 
 @dataclass(frozen=True)
@@ -72,16 +74,45 @@ class Items:
     starts: NDArray[np.int32]
     marked: NDArray[np.bool_]  # like `tokens`: those to be predicted; never an item's first
     streams: NDArray[np.bool_]  # subjects x items: which are unbroken streams
+    spell: Callable[[], NDArray[np.object_]] | None = field(default=None, repr=False)
 
-    def __iter__(self) -> Iterator[tuple[int, NDArray[np.int32], NDArray[np.bool_]]]:
+    def __iter__(self) -> Iterator[Trial]:
         """Subject, tokens and marks of every item, subject by subject."""
         for subject in range(len(self.starts)):
-            for item in range(self.starts.shape[1] - 1):
+            for item in range(self.count):
                 yield self.item(subject, item)
 
-    def item(self, subject: int, item: int) -> tuple[int, NDArray[np.int32], NDArray[np.bool_]]:
+    def item(self, subject: int, item: int) -> Trial:
         span = slice(*self.starts[subject, item : item + 2])
         return subject, self.tokens[subject, span], self.marked[subject, span]
+
+    def spelled(self) -> Iterator[tuple[int, list[str], NDArray[np.bool_]]]:
+        """Like iterating, with the tokens as text. Here untrained tokens have their own spellings too."""
+        for subject, starts in enumerate(self.starts.tolist()):
+            for start, stop in pairwise(starts):
+                yield subject, self.spellings[subject, start:stop].tolist(), self.marked[subject, start:stop]
+
+    @cached_property
+    def spellings(self) -> NDArray[np.object_]:
+        """Like `tokens`, as text."""
+        assert self.spell
+        return self.spell()
+
+    @property
+    def count(self) -> int:
+        """The number of items that each subject has."""
+        return self.starts.shape[1] - 1
+
+    @property
+    def for_kernels(self) -> Sequences:
+        return Sequences(self.tokens, self.starts, self.marked, self.streams)
+
+    @cached_property
+    def marks(self) -> NDArray[np.int64]:
+        """Subjects x items: how many tokens are marked."""
+        before = np.zeros((len(self.marked), self.marked.shape[1] + 1), np.int64)
+        np.cumsum(self.marked, axis=1, out=before[:, 1:])
+        return np.diff(np.take_along_axis(before, self.starts, axis=1))
 
     @cached_property
     def targets(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
@@ -114,12 +145,18 @@ class Items:
         lengths = np.take_along_axis(self.starts, order + 1, axis=1) - first
         starts = np.zeros((len(order), order.shape[1] + 1), np.int32)
         np.cumsum(lengths, axis=1, out=starts[:, 1:])
-        tokens = np.zeros((len(order), starts[:, -1].max()), np.int32)
-        marked = np.zeros(tokens.shape, bool)
+        places = np.zeros((len(order), starts[:, -1].max()), np.int64)  # in the flattened arrays
         for s, size in enumerate(starts[:, -1]):
-            places = np.repeat(first[s] - starts[s, :-1], lengths[s]) + np.arange(size)
-            tokens[s, :size], marked[s, :size] = self.tokens[s, places], self.marked[s, places]
-        return Items(tokens, starts, marked, np.take_along_axis(self.streams, order, axis=1))
+            shifts = s * self.tokens.shape[1] + first[s] - starts[s, :-1]
+            places[s, :size] = np.repeat(shifts, lengths[s]) + np.arange(size)
+        real = np.arange(places.shape[1]) < starts[:, -1:]
+        return Items(
+            tokens=self.tokens.take(places) * real,
+            starts=starts,
+            marked=self.marked.take(places) & real,
+            streams=np.take_along_axis(self.streams, order, axis=1),
+            spell=lambda: self.spellings.take(places),
+        )
 
 
 @dataclass(frozen=True)
@@ -132,11 +169,15 @@ class Part:
     start: int
     stop: int
 
-    def __iter__(self) -> Iterator[tuple[int, NDArray[np.int32], NDArray[np.bool_]]]:
+    def __iter__(self) -> Iterator[Trial]:
         """Subject, tokens and marks of every trial, subject by subject."""
         for subject, order in enumerate(self.trials()):
             for item in order:
                 yield self.items.item(subject, item)
+
+    def spelled(self) -> Iterator[tuple[int, list[str], NDArray[np.bool_]]]:
+        """Like iterating, with the tokens as text."""
+        return self.items.take(self.trials()).spelled()
 
     def trials(self) -> NDArray[np.int32]:
         """Subjects x trials of this part: numbers of items."""
@@ -155,12 +196,10 @@ class Lesson:
         return self.parts
 
 
-def stack(subjects: Sequence[Weights]) -> Weights:
-    """One cohort from single subjects' arrays. Shorter ones are padded with zeros along their first axis."""
-    cohort = {}
-    for name, sample in subjects[0].items():
-        longest = max((each[name].shape for each in subjects), default=())
-        cohort[name] = np.zeros((len(subjects), *longest), sample.dtype)
-        for s, each in enumerate(subjects):
-            cohort[name][s, ...][tuple(map(slice, each[name].shape))] = each[name]
-    return cohort
+def record_for(part: Part, task: Task, wanted: bool) -> Record:
+    """Room for the outputs at a part's marked tokens, subject after subject; or no room, if they are not wanted."""
+    breadth = memory.padded(task.outputs)
+    if not wanted:
+        return Record(np.empty((0, breadth), np.float32), np.zeros(task.subjects, np.int64))
+    rows = np.take_along_axis(part.items.marks, part.trials(), axis=1).sum(axis=1)
+    return Record(memory.empty(int(rows.sum()), breadth), rows.cumsum() - rows)

@@ -25,6 +25,7 @@ KINDS = {
     "ngram": "aglab.learners.counting.ngram:NGram",
     "parser": "aglab.learners.counting.parser:Parser",
 }
+Finder = Callable[[str], type[Learner]]
 
 
 class _NameOfClass(str):
@@ -60,6 +61,8 @@ def find(kind: str, folder: Path = Path()) -> type[Learner]:
     found = kind.learner if isinstance(kind, _NameOfClass) else _import(kind, folder)
     if inspect.isabstract(found):
         raise InputError(f"'{kind}' must define: {', '.join(sorted(found.__abstractmethods__))}.")
+    if found.score is Learner.score and found.predict is Learner.predict:
+        raise InputError(f"'{kind}' must define either score or predict.")
     return found
 
 
@@ -85,7 +88,7 @@ def _import(kind: str, folder: Path) -> type[Learner]:
     return found
 
 
-def build(table: Any, find: Callable[[str], type[Learner]]) -> Learner:
+def build(table: Any, find: Finder) -> Learner:
     """The learner that a [learner] table describes. Without a kind it is an SRN."""
     if not isinstance(table, Mapping) or not isinstance(kind := table.get("kind", "srn"), str):
         raise InputError(f"write a [learner] table with a kind: {', '.join(KINDS)}.")

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from aglab.errors import InputError
-from aglab.report.style import GREY, legend, looks, plain, tidy
+from aglab.report.style import GREY, legend, literal, looks, tidy
 
 _UNITS = cs.starts_with("unit_")
 _NAMED = 40  # the most tokens that are written out
@@ -33,7 +33,7 @@ def components(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
     room, named = np.ptp(points.select("x", "y").to_numpy(), axis=0) * [0.2, 0.04], list[tuple[float, float]]()
     for name, *place in centres.head(500).iter_rows():
         if not any((np.abs(np.subtract(place, other)) <= room).all() for other in named):  # no name covers another
-            axes.annotate(plain(name), (place[0], place[1]), (4, 4), textcoords="offset points", fontsize=8)
+            axes.annotate(literal(name), (place[0], place[1]), (4, 4), textcoords="offset points", fontsize=8)
             named.append((place[0], place[1]))
     axes.margins(x=0.15)
     if by == "position":
@@ -52,7 +52,7 @@ def clusters(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
     if len(means) < 2:
         raise InputError("clustering needs two or more different tokens.")
     axes, tree = tidy(axes), linkage(means.select(_UNITS).to_numpy(), "average")
-    labels = [plain(token) for token in means["token"]]
+    labels = [literal(token) for token in means["token"]]
     dendrogram(tree, labels=labels, orientation="right", ax=axes, link_color_func=lambda _: GREY, leaf_font_size=9)
     axes.set_xlabel("Distance between mean hidden states")
     return axes
@@ -64,8 +64,8 @@ def weight_map(weights: NDArray, rows: list[str], columns: list[str], axes: Axes
     image = axes.imshow(weights, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
     axes.figure.colorbar(image, ax=axes, label="Weight")
     if 0 < len(rows) <= _NAMED:
-        axes.set_yticks(range(len(rows)), map(plain, rows), fontsize=7)
+        axes.set_yticks(range(len(rows)), map(literal, rows), fontsize=7)
     if 0 < len(columns) <= _NAMED:
-        axes.set_xticks(range(len(columns)), map(plain, columns), fontsize=7, rotation=90)
+        axes.set_xticks(range(len(columns)), map(literal, columns), fontsize=7, rotation=90)
     axes.set(xlabel="Receiving unit", ylabel="Sending unit")
     return axes

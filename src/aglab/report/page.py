@@ -29,13 +29,15 @@ class Page:
         """`kind` is text, notice or code."""
         self._blocks += [{"kind": kind, "text": text} for text in paragraphs if text]
 
-    def table(self, table: pl.DataFrame) -> None:
+    def table(self, table: pl.DataFrame, otherwise: str = "") -> None:
         if table.is_empty():
+            self.text(otherwise)
             return
         rows = [[cell_text(value) for value in row] for row in table.head(_ROWS).iter_rows()]
         numeric = [kind.is_numeric() for kind in table.dtypes]
         self._blocks.append({"kind": "table", "columns": table.columns, "numeric": numeric, "rows": rows})
-        self.text(f"The first {_ROWS} of {len(table):,} rows; the CSV file has all." * (len(table) > _ROWS))
+        if len(table) > _ROWS:
+            self.text(f"The first {_ROWS} of {len(table):,} rows; the CSV file has all.")
 
     def card(self, title: str, verdict: str, facts: dict[str, str]) -> None:
         self._blocks.append({"kind": "card", "title": title, "verdict": verdict, "facts": facts})

@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 
-from aglab.errors import InputError, unknown
-from aglab.report.style import legend, looks, plain, tidy
-
-_NAMES = {"error": "Error", "correct": "Accuracy", "activation": "Activation of the target"}
-_NAMES |= {"share": "Target's share of its class", "class_activation": "Activation of the target's class"}
+from aglab.common.columns import factors_of
+from aglab.common.measures import MEASURES
+from aglab.errors import InputError, refuse_unknown
+from aglab.report.style import legend, literal, looks, tidy
 
 
 def varying(summary: pl.DataFrame, through: str = "set") -> list[str]:
-    """The columns up to `through` that tell its rows apart."""
-    return [name for name in summary.columns[: summary.columns.index(through) + 1] if summary[name].n_unique() > 1]
+    """Those of the factors, the phase and (if `through` says so) the set that tell its rows apart."""
+    names = [*factors_of(summary), "phase", *(["set"] if through == "set" else [])]
+    return [name for name in names if summary[name].n_unique() > 1]
 
 
 def name_of(names: Sequence[str], values: Sequence[object]) -> str:
@@ -28,10 +28,9 @@ def name_of(names: Sequence[str], values: Sequence[object]) -> str:
 def _numbers(summary: pl.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarray]:
     if summary.is_empty():
         raise InputError(
-            "there is nothing to plot. Curves need 'monitor', and positions need 'by_position', in a phase."
+            "there is nothing to plot. Curves need 'monitor' or 'online', and positions need 'by_position', in a phase."
         )
-    if measure not in _NAMES or measure not in summary.columns:
-        raise unknown("measure", measure, (name for name in _NAMES if name in summary.columns))
+    refuse_unknown("measure", [measure], [name for name in MEASURES if name in summary.columns])
     return summary[measure].to_numpy(), summary[f"{measure}_ci"].fill_null(0).to_numpy()
 
 
@@ -47,7 +46,7 @@ def lines(
             table[along], mean, color=color, linestyle=dash, marker=marker if len(table) < 12 else None
         )
         axes.fill_between(table[along], mean - margin, mean + margin, color=color, alpha=0.2, linewidth=0)
-    axes.set(xlabel=along.capitalize(), ylabel=_NAMES[measure])
+    axes.set(xlabel=along.capitalize(), ylabel=MEASURES[measure].label)
     axes.locator_params(axis="x", integer=True)
     if any(series):
         legend(
@@ -60,7 +59,14 @@ def lines(
 
 
 def curves(summary: pl.DataFrame, measure: str = "error", along: str = "step", axes: Axes | None = None) -> Axes:
-    """A line for each cell, phase and set."""
+    """A line for each cell, phase and set.
+
+    Args:
+        summary: From `Results.summary`, of curves, online or positions; or some of its rows.
+        measure: The column to draw.
+        along: The column of the horizontal axis: "step" or "position".
+        axes: Where to draw. Default: on new axes.
+    """
     _numbers(summary, measure)
     names = varying(summary) or ["set"]
     groups = summary.partition_by(names, as_dict=True)
@@ -79,7 +85,7 @@ def set_means(summary: pl.DataFrame, measure: str = "error", axes: Axes | None =
             (rank + 0.5) / len(sets) - 0.5
         )
         handles.append(axes.errorbar(mean, heights, xerr=margin, fmt=marker, color=color, markersize=5, capsize=2))
-    axes.set_yticks(range(len(rows)), [plain(name_of(names, key), 40) for key in rows])
-    axes.set(xlabel=_NAMES[measure], ylim=(len(rows) - 0.5, -0.5))
+    axes.set_yticks(range(len(rows)), [literal(name_of(names, key), 40) for key in rows])
+    axes.set(xlabel=MEASURES[measure].label, ylim=(len(rows) - 0.5, -0.5))
     legend(axes, handles, [key[0] for key in sets], loc="upper left", bbox_to_anchor=(1, 1))
     return axes

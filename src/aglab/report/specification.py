@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from aglab.analysis.robustness import choices_of
-from aglab.report.style import COLORS, GREY, legend, panels, plain
+from aglab.report.style import COLORS, GREY, legend, literal, panels
 
 _LOOKS = {
     "holds": (COLORS[0], "o"),
@@ -48,8 +48,8 @@ def specification_curve(readings: pl.DataFrame, choices: Mapping[str, Sequence[o
         columnspacing=0.8,
         handletextpad=0.2,
     )
-    top.set_ylabel(plain(quantity, 28), fontsize=9)
-    bottom.set_yticks(range(len(levels)), [plain(f"{choice}: {level}", 60) for choice, level in levels], fontsize=8)
+    top.set_ylabel(literal(quantity, 28), fontsize=9)
+    bottom.set_yticks(range(len(levels)), [literal(f"{choice}: {level}", 60) for choice, level in levels], fontsize=8)
     bottom.set(xlabel="Readings, in the order of their estimates", ylim=(len(levels) - 0.4, -0.6))
     bottom.locator_params(axis="x", integer=True)
     return figure

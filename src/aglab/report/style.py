@@ -20,7 +20,7 @@ MARKERS = "os^Dv"
 GREY = "#666666"
 
 
-def plain(text: object, width: int = 48) -> str:
+def literal(text: object, width: int = 48) -> str:
     """A user's text as Matplotlib will show it unchanged: wrapped, and with no dollar sign starting mathematics."""
     return textwrap.fill(printable(str(text)), width, max_lines=3, placeholder=" …").replace("$", r"\$")
 
@@ -55,7 +55,7 @@ def legend(axes: Axes, handles: list, labels: list, **place: Any) -> None:
         return
     box = axes.legend(handles, ["x"] * len(handles), frameon=False, fontsize=9, **place)
     for text, label in zip(box.get_texts(), labels):
-        text.set_text(plain(label, 34))
+        text.set_text(literal(label, 34))
 
 
 def render(figure: Figure, kind: str) -> bytes:

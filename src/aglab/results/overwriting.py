@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from aglab.common.columns import TAKEN
-from aglab.common.writing import MANIFEST
+from aglab.common.manifests import MANIFEST
 from aglab.errors import InputError
 from aglab.experiment.factors import SETTABLE
 from aglab.results.folder import NAMES

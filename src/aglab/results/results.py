@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import copy
+import shutil
+import weakref
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
 from aglab.analysis.contrasts import test_contrasts
 from aglab.analysis.summaries import summarize, summarize_training
-from aglab.common.columns import labels_of
+from aglab.common.columns import Cells, factors_of
 from aglab.common.formatting import readable_contrasts, readable_summary
+from aglab.common.manifests import RUN, Command, read_manifest
+from aglab.common.measures import MEASURES, Needs
 from aglab.common.paths import Place, user_path
-from aglab.common.writing import cannot_write, read_manifest, write_table
-from aglab.errors import InputError, listing, unknown
+from aglab.common.writing import cannot_write, write_table
+from aglab.errors import InputError, listing, refuse_unknown, unknown
 from aglab.experiment.overrides import flatten
 from aglab.experiment.questions import Questions
 from aglab.results import folder as layout
@@ -27,53 +32,83 @@ from aglab.version import __version__
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_ALONG = {"trials": [], "endpoints": [], "curves": ["step"], "online": ["step"], "positions": ["position"]}
+"""What a table's summary has beside the cell, the phase and the set."""
+_OF_UNITS = (Needs.LOCALIST_UNITS, Needs.CLASSES)
+
+
+class TemporaryFolder:
+    """It is removed with its last reference."""
+
+    def __init__(self) -> None:
+        self.path = Path(mkdtemp(prefix="aglab-"))
+        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
 
 class Results:
-    """Tables are Polars data frames, read when first asked for. `.to_pandas()` converts one."""
+    """The results in a folder. Tables are Polars data frames, read when first asked for; `.to_pandas()` converts one.
+
+    Args:
+        folder: One that `run` wrote.
+    """
 
     def __init__(self, folder: Place) -> None:
         given = user_path(folder)
         self.folder, self.manifest = given.resolve(), read_manifest(given)
-        if self.manifest["kind"] != layout.KIND:
+        if self.manifest["kind"] != RUN.kind:
             inside = sorted(str(path.parent) for path in given.glob("experiments/**/aglab.json"))
             raise InputError(
-                f"{folder} holds the output of 'aglab {self.manifest['kind']}', not one experiment. "
+                f"{folder} holds the output of '{Command.of(self.manifest)}', not one experiment. "
                 f"Repeat that command for its report. Its experiments are in: {listing(inside)}."
             )
         layout.is_recorded(given, self.manifest)
-        self._stored, self._reader = layout.read_cells(self.folder, self.manifest), Reader(self.folder)
+        self._stored, self._reader = (
+            layout.read_cells(self.folder, self.manifest),
+            Reader(self.folder, self.manifest.get("columns", ())),
+        )
         self._cells = self._stored  # those that this object shows
         self._tables: dict[str, pl.DataFrame] = {}
         self._of_folder: dict[str, pl.DataFrame] = {}  # shared by all views
-        self._owner: object = None  # a temporary folder that must outlive this object
+        self._temporary: TemporaryFolder | None = None
 
     def _view(self, cells: pl.DataFrame) -> Self:
         view = copy.copy(self)
         view._cells, view._tables = cells, {}
         return view
 
-    def _as_planned(self, cells: pl.DataFrame) -> Self:
+    def owning(self, folder: TemporaryFolder) -> Self:
+        """The same results. Their folder then lasts as long as they or any view of them."""
+        view = self._view(self._cells)
+        view._temporary = folder
+        return view
+
+    def as_planned(self, cells: pl.DataFrame) -> Self:
         """The cells and subjects that a run asked for. The folder may hold more."""
         stored = self._stored[layout.places_in(self._stored, cells)]
-        return self._view(stored.with_columns(cells[".subjects"]))
+        return self._view(stored.with_columns(cells[Cells.SUBJECTS]))
 
     def where(self, labels: dict[str, Any] | None = None, **named: Any) -> Self:
         """The results of some cells: `where(condition="ABA")` or `where({"learner.units": [10, 20]})`."""
         cells = self._cells
         for name, wanted in ((labels or {}) | named).items():
-            if name not in labels_of(cells):
-                raise unknown("factor", name, labels_of(cells))
+            if name not in factors_of(cells):
+                raise unknown("factor", name, factors_of(cells))
             values = wanted if isinstance(wanted, list) else [wanted]
             known = self._cells[name].unique(maintain_order=True).to_list()
-            for value in (value for value in values if value not in known):
-                raise unknown(f"value of {name}", value, map(str, known))
+            if strange := [value for value in values if value not in known]:
+                raise unknown(f"value of {name}", strange[0], map(str, known))
             cells = cells.filter(pl.col(name).is_in([each for each in known if each in values]))
         return self._view(cells)
 
     @property
     def cells(self) -> pl.DataFrame:
         """The conditions and swept values, one row a cell."""
-        return self._cells.select(labels_of(self._cells))
+        return self._cells.select(factors_of(self._cells))
+
+    @property
+    def factors(self) -> list[str]:
+        """The columns with which every table starts: `condition`, and then the swept settings."""
+        return factors_of(self._cells)
 
     @cached_property
     def questions(self) -> Questions:
@@ -85,6 +120,8 @@ class Results:
 
     def scan(self, table: str = "trials") -> pl.LazyFrame:
         """A table as a lazy frame, in no particular order."""
+        if self._temporary:  # the frame could outlast the files
+            return self._table(table).lazy()
         return self._reader.scan(table, self._cells)
 
     def _table(self, name: str) -> pl.DataFrame:
@@ -113,6 +150,16 @@ class Results:
         return self._table("positions")
 
     @property
+    def online(self) -> pl.DataFrame:
+        """One row for each trial of a phase with `online`, or for each of its scored positions."""
+        return self._table("online")
+
+    @property
+    def outputs(self) -> pl.DataFrame:
+        """One row for each output unit at each scored position, in tests with `outputs`."""
+        return self._table("outputs")
+
+    @property
     def training(self) -> pl.DataFrame:
         """One row for each subject and training phase."""
         return self._table("training")
@@ -122,14 +169,13 @@ class Results:
         if table == "training":
             return summarize_training(self.pieces(table))
         if (name := f"summary of {table}") not in self._tables:
-            self._tables[name] = summarize(
-                self.pieces(table), *{"curves": ["step"], "positions": ["position"]}.get(table, [])
-            )
+            refuse_unknown("table to summarize", [table], [*_ALONG, "training"])
+            self._tables[name] = summarize(self.pieces(table), *_ALONG[table])
         return self._tables[name]
 
     def contrasts(self) -> pl.DataFrame:
         """The declared contrasts that concern these cells. They are tested and corrected over the whole folder."""
-        table = self._numbered_contrasts()
+        table = self.numbered_contrasts()
         if table.is_empty():
             return table
         shown = pl.element().is_in(layout.places_in(self._stored, self._cells).implode())
@@ -138,9 +184,11 @@ class Results:
         concerned = inside.list.all() | (inside.list.any() & pl.col(".contrast").is_in(pooling))
         return table.filter(concerned).drop(".contrast", ".rows")
 
-    def _numbered_contrasts(self) -> pl.DataFrame:
+    def numbered_contrasts(self) -> pl.DataFrame:
+        """Those of the whole folder, with the working columns of `test_contrasts`."""
+
         def read(table: str, places: pl.Series) -> Iterator[pl.DataFrame]:
-            cells = self._stored[places].select(".cell", ".subjects", row=places)
+            cells = self._stored[places].select(places.alias("row"), Cells.KEY, Cells.SUBJECTS)
             return self._reader.pieces(table, cells, origins=True)
 
         if "contrasts" not in self._of_folder:
@@ -150,9 +198,10 @@ class Results:
 
     @property
     def _networks(self) -> int:
-        return int(self._cells[".subjects"].sum())
+        return int(self._cells[Cells.SUBJECTS].sum())
 
-    def _missing(self) -> int:
+    def missing(self) -> int:
+        """How many networks have not been run."""
         return self._networks - self._reader.finished(self._cells)
 
     def notices(self) -> list[str]:
@@ -160,11 +209,11 @@ class Results:
         notices, wanted = list(self.manifest["notes"]), self._networks
         if (version := layout.computed_by(self.manifest)) != __version__:
             notices.append(f"These scores were computed by aglab {version}, under that version's defaults.")
-        if missing := self._missing():
+        if missing := self.missing():
             notices.append(f"{missing:,} of {wanted:,} networks have not been run. Repeat the command to finish.")
-        if self.questions.contrasts and (stored := int(self._stored[".subjects"].sum())) > wanted:
+        if self.questions.contrasts and (stored := int(self._stored[Cells.SUBJECTS].sum())) > wanted:
             notices.append(f"Contrasts are tested and corrected over all the {stored:,} networks in the folder.")
-        keys = [*labels_of(self._cells), "subject"]
+        keys = [*factors_of(self._cells), "subject"]
         diverged = sum(piece.filter("diverged").n_unique(keys) for piece in self.pieces("training"))
         if diverged:
             notices.append(
@@ -174,16 +223,21 @@ class Results:
 
     def overview(self) -> str:
         networks, cells = self._networks, len(self._cells)
-        return f"{networks:,} network{'s' * (networks > 1)}{f' in {cells:,} cells' * (cells > 1)}."
+        noun = "networks" if networks > 1 else "network"
+        return f"{networks:,} {noun} in {cells:,} cells." if cells > 1 else f"{networks:,} {noun}."
 
     def export(self, path: Place, table: str = "trials") -> None:
         """Write a table as .csv, .tsv or .parquet. An existing file is replaced only if it is such an export."""
         target = user_path(path)
         keys = dict(flatten(self.manifest["experiment"])) | self.manifest["fixed"]
-        read = [user_path(value) for key, value in keys.items() if key.endswith(".file") and isinstance(value, str)]
+        read = [
+            user_path(value)
+            for key, value in keys.items()
+            if key.endswith((".file", "cohort")) and isinstance(value, str)
+        ]
         # The folder does not know where its experiment lies, so any file of an input's name counts as that input.
         inputs = [target.parent / each.name for each in read]
-        overwriting.refuse_to_destroy(target, overwriting.is_results, labels_of(self._stored), inputs)
+        overwriting.refuse_to_destroy(target, overwriting.is_results, factors_of(self._stored), inputs)
         made = {"contrasts": self.contrasts, "summary": self.summary}
         write_table(target, made[table]() if table in made else self.pieces(table))
 
@@ -191,9 +245,9 @@ class Results:
         """Write report.html, summary.csv and contrasts.csv, for the whole folder."""
         from aglab.report.pages.run import PLOTTED_CELLS, write_report
 
-        whole = self if self._networks == self._stored[".subjects"].sum() else self._view(self._stored)
+        whole = self if self._networks == self._stored[Cells.SUBJECTS].sum() else self._view(self._stored)
         first = whole._view(whole._cells.head(PLOTTED_CELLS))
-        tables = {name: first.summary(name) for name in ("curves", "positions")}
+        tables = {name: first.summary(name) for name in ("curves", "online", "positions")}
         tables |= {"trials": whole.summary(), "training": whole.summary("training"), "contrasts": whole.contrasts()}
         notices = whole.notices()
         notices += self._keep("summary.csv", tables["trials"], overwriting.is_summary)
@@ -203,7 +257,7 @@ class Results:
     def _keep(self, name: str, table: pl.DataFrame, kind: overwriting.Kind) -> list[str]:
         """Write a table into the folder, beside any file of that name that is the user's own. Gives notices."""
         path = self.folder / name
-        while not overwriting.may_replace(path, kind, labels_of(self._stored)):
+        while not overwriting.may_replace(path, kind, factors_of(self._stored)):
             path = path.with_stem(f"{path.stem}-aglab")
         if not table.width:  # the experiment no longer declares contrasts
             try:
@@ -215,16 +269,25 @@ class Results:
         return [] if path.name == name else [f"{name} is your own file, so aglab's table is in {path.name}."]
 
     def plot_tests(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        """Each tested set's mean of a measure, with its 95% interval. It is drawn on `ax`, or else on new axes."""
         from aglab.report import plots
 
         return plots.set_means(self.summary(), measure, ax)
 
     def plot_curves(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        """The monitored sets at each checkpoint."""
         from aglab.report import plots
 
         return plots.curves(self.summary("curves"), measure, "step", ax)
 
+    def plot_online(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        """The means of the trials up to each checkpoint, in phases with `online`."""
+        from aglab.report import plots
+
+        return plots.curves(self.summary("online"), measure, "step", ax)
+
     def plot_positions(self, measure: str = "error", ax: Axes | None = None) -> Axes:
+        """The tested sets at each position, in tests with `by_position`."""
         from aglab.report import plots
 
         return plots.curves(self.summary("positions"), measure, "position", ax)
@@ -232,10 +295,12 @@ class Results:
     def headline(self, rows: int = 40) -> list[pl.DataFrame]:
         """The tables that sum a run up: its tests (or else its last checkpoints), criteria and contrasts."""
         means = self.summary()
-        if means.is_empty():
-            means = self._view(self._cells.head(rows)).summary("curves")
-            means = means.filter(pl.col("step") == pl.col("step").max().over(*labels_of(self._cells), "phase"))
-        means = means.select(pl.exclude("^(activation|share|class_activation)(_ci)?$"))
+        for table in ("curves", "online"):
+            if means.is_empty():
+                means = self._view(self._cells.head(rows)).summary(table)
+                means = means.filter(pl.col("step") == pl.col("step").max().over(*self.factors, "phase"))
+        detailed = [each.name for each in MEASURES.values() if each.needs in _OF_UNITS and not each.on_request]
+        means = means.drop(detailed, [f"{name}_ci" for name in detailed], strict=False)
         tables = [readable_summary(t.head(rows)) for t in (means, self.summary("training"))]
         return [table for table in [*tables, readable_contrasts(self.contrasts().head(rows))] if len(table)]
 

@@ -3,100 +3,128 @@
 import io
 import json
 import zipfile
-import zlib
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from aglab.common.writing import FORMAT, check_format, writing
+from aglab.common.columns import TABLES, schema_of
+from aglab.common.manifests import FORMAT
+from aglab.common.writing import writing
 from aglab.errors import InputError
-from aglab.experiment import format_1
+from aglab.experiment.cells import Cell
 from aglab.experiment.procedure import Procedure
+from aglab.experiment.saved import HEADER, Header, opened, read_header
 from aglab.learners import registry
 from aglab.learners.base import Learner
-from aglab.learners.lessons import Weights
+from aglab.learners.counting.counting import Counting
+from aglab.learners.networks.network import Network
+from aglab.learners.weights import Weights, copied
 from aglab.simulation.simulation import Simulation
-from aglab.simulation.training import State, copied
+from aglab.simulation.state import FLAGS, State
 from aglab.version import __version__
 
-_FLAGS = ("seen", "current", "diverged")
-_DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, pl.exceptions.PolarsError)
+_ORIGIN = "origin"  # the folder of the state from which a cohort was started, if that was a saved one
 
 
 def save(simulation: Simulation, path: Path) -> None:
     if path.exists() and not _is_cohort(path):
         raise InputError(f"{path} exists and is no saved cohort. Choose another name.")
-    contents = {"format": FORMAT, "aglab": __version__, "subjects": len(simulation.subjects), "done": simulation.done}
-    contents |= {"learner": registry.describe(simulation.learner), "procedure": simulation.procedure.table}
-    contents |= {"defaults": simulation.learner.model_dump(mode="json", exclude=simulation.learner.model_fields_set)}
-    contents |= {"states": {phase: list(state.weights) for phase, state in simulation.states.items()}}
+    learner = simulation.learner
+    states = simulation.states_to_keep()
+    header = {
+        "format": FORMAT,
+        "aglab": __version__,
+        "subjects": len(simulation.subjects),
+        "done": simulation.done,
+        "learner": registry.describe(learner),
+        "procedure": simulation.procedure.table,
+        "defaults": learner.model_dump(mode="json", exclude=learner.model_fields_set),
+        "states": {phase: list(state.weights) for phase, state in states.items()},
+    }
+    folders = {f"states/{number}": state for number, state in enumerate(states.values())}
+    if simulation.origin:
+        folders[_ORIGIN] = simulation.origin
     with writing(path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
-        file.writestr("cohort.json", json.dumps(contents, indent=1, ensure_ascii=False))
-        for number, state in enumerate(simulation.states.values()):
+        file.writestr(HEADER, json.dumps(header, indent=1, ensure_ascii=False))
+        for folder, state in folders.items():
             arrays = {f"weights/{name}": array for name, array in state.weights.items()}
-            for name, array in (arrays | {flag: getattr(state, flag) for flag in _FLAGS}).items():
-                with file.open(f"states/{number}/{name}.npy", "w", force_zip64=True) as member:
+            for name, array in (arrays | {flag: getattr(state, flag) for flag in FLAGS}).items():
+                with file.open(f"{folder}/{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
-        for table in simulation.rows:
-            simulation.table(table).write_parquet(buffer := io.BytesIO())
-            file.writestr(f"tables/{table}.parquet", buffer.getvalue())
+        for name in simulation.tables:
+            simulation.table(name).write_parquet(buffer := io.BytesIO())
+            file.writestr(f"tables/{name}.parquet", buffer.getvalue())
 
 
 def _is_cohort(path: Path) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as file:
-        return "cohort.json" in file.namelist()
+        return HEADER in file.namelist()
 
 
 def load(path: Path, own: type[Learner] | None) -> Simulation:
-    try:
-        with zipfile.ZipFile(path) as file:
-            contents = json.loads(file.read("cohort.json"))
-            check_format(contents["format"], path)
-            procedure = contents["procedure"]
-            if contents["format"] == 1:
-                procedure = format_1.migrated(procedure)
-            subjects = range(1, contents["subjects"] + 1)
-            simulation = Simulation(Procedure.parse(procedure), _learner(contents, own, path), subjects)
-            fresh = simulation.state.weights
-            simulation.states, simulation.done = {}, contents["done"]
-            for number, (phase, names) in enumerate(contents["states"].items()):
-                simulation.states[phase] = _state(file, f"states/{number}", names, fresh, contents["format"])
-            for table, rows in simulation.rows.items():
-                if table == "endpoints" and contents["format"] == 1:
-                    continue
-                if len(frame := pl.read_parquet(file.read(f"tables/{table}.parquet"))):
-                    rows.append({column.name: np.array(column.to_numpy()) for column in frame})
-            return simulation
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"cannot read the cohort {path}: {error}. Check the path, or save it again.") from None
-
-
-def _learner(contents: dict[str, Any], own: type[Learner] | None, path: Path) -> Learner:
-    settings = dict(contents["learner"])
-    if (kind := settings.pop("kind")) not in registry.KINDS and own is None:
+    header = read_header(path)
+    kind = header.learner["kind"]
+    if kind not in registry.KINDS and own is None:
         raise InputError(f"{path} holds a cohort of {kind}. Pass that class as learner=.")
-    learner = (own or registry.find(kind)).parse(settings)
-    now = learner.model_dump(mode="json")
-    then = {key: value for key, value in contents["defaults"].items() if now[key] != value}
-    return learner.model_copy(update=then)  # the defaults as they were, should a later release change one
+    with opened(path) as file:
+        procedure = Procedure.parse(header.procedure)
+        learner = header.learner_of(own or registry.find(kind))
+        origin = _state(file, _ORIGIN, next(iter(header.states.values()))) if procedure.saved else None
+        simulation = Simulation(procedure, learner, range(1, header.subjects + 1), origin)
+        fresh = simulation.state.weights
+        states = {}
+        for number, (phase, names) in enumerate(header.states.items()):
+            state = _state(file, f"states/{number}", names)
+            states[phase] = State(
+                _fitted(state.weights, fresh, header, learner), state.seen, state.current, state.diverged
+            )
+        tables = {}
+        for name in TABLES:
+            if f"tables/{name}.parquet" in file.namelist():
+                empty = pl.DataFrame(schema=schema_of(name, procedure.optional_columns, origins=True))
+                tables[name] = [
+                    pl.concat([empty, pl.read_parquet(file.read(f"tables/{name}.parquet"))], how="diagonal")
+                ]
+        simulation.resume(header.done, states, tables)
+        return simulation
 
 
-def _state(file: zipfile.ZipFile, folder: str, names: list[str], fresh: Weights, format: int) -> State:
+def origin_of(cell: Cell, subjects: Sequence[int]) -> State | None:
+    """If the cell starts from a saved cohort: the latest state of these subjects in it."""
+    for given in cell.inputs:
+        if given.is_cohort:
+            return _latest(given.path, given.contents, type(cell.learner)).of(np.array(subjects) - 1)
+    return None
+
+
+@lru_cache(maxsize=4)
+def _latest(path: Path, contents: str, kind: type[Learner]) -> State:
+    if read_header(path).contents != contents:
+        raise InputError(f"{path} was replaced during the run. Start again.")
+    return load(path, kind).state
+
+
+def _state(file: zipfile.ZipFile, folder: str, names: list[str]) -> State:
     def array(name: str) -> NDArray:
         return np.load(io.BytesIO(file.read(f"{folder}/{name}.npy")))
 
-    weights = {name: array(f"weights/{name}") for name in names}
-    if format == 1 and "updates" in weights and "updates" not in fresh:  # Adam had one count for all groups
+    return State(copied({name: array(f"weights/{name}") for name in names}), *map(array, FLAGS))
+
+
+def _fitted(weights: Weights, fresh: Weights, header: Header, learner: Learner) -> Weights:
+    """The weights in today's form. A built-in learner's must have their shapes, since the kernels trust those."""
+    if header.format == 1 and "updates" in weights and "updates" not in fresh:  # Adam had one count for all groups
         count = weights.pop("updates")
-        weights |= {name: count for name in fresh if name.endswith(".updates")}
-    for name, expected in fresh.items():  # the kernels trust these shapes
-        if expected.size and (weights[name].shape, weights[name].dtype) != (expected.shape, expected.dtype):
+        weights |= {name: count.copy() for name in fresh if name.endswith(".updates")}
+    is_compiled = isinstance(learner, Network | Counting)
+    for name, expected in fresh.items():
+        fits = (weights[name].shape, weights[name].dtype) == (expected.shape, expected.dtype)
+        if is_compiled and expected.size and not fits:
             raise ValueError(f"the weights '{name}' do not fit the learner")
-    return State(copied(weights), *map(array, _FLAGS))
+    return weights

@@ -1,80 +1,140 @@
 """A procedure made concrete: its stimuli, vocabulary and codes, checked against one another."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
-from typing import Any
-
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from collections.abc import Iterable
+from functools import lru_cache
 
 from aglab import limits
-from aglab.encodings.codebook import Vocabulary
-from aglab.errors import InputError, at_most, unknown, within
-from aglab.experiment.phases import Phase, names
+from aglab.encodings.codebook import Codebook, Vocabulary
+from aglab.errors import InputError, at_most, refuse_unknown, within
+from aglab.experiment.phases import Phase, Training
 from aglab.experiment.procedure import Procedure
-from aglab.kernels.simd import memory
-from aglab.learners.base import Learner
-from aglab.learners.lessons import Task
+from aglab.simulation.randomness import generator
 from aglab.stimuli.lists import ItemList
 from aglab.stimuli.sets import Stimuli
-from aglab.stimuli.tokens import END, SPLIT_HINT, START, refuse_punctuation_twins
+from aglab.stimuli.sources.derived import WordStream
+from aglab.stimuli.tokens import END, START, refuse_punctuation_twins
 
-
-def stream(seed: int, subject: int, purpose: str) -> np.random.Generator:
-    """The random numbers of one subject for one purpose. They depend on nothing else."""
-    entropy = hashlib.sha256(f"{seed} {subject} {purpose}".encode()).digest()
-    return np.random.Generator(np.random.PCG64(np.frombuffer(entropy, "<u4", 4)))
+_RECYCLED = 240  # spare tokens that an encoding without an inventory makes for recycling phases
 
 
 class Design:
     """What all subjects of a procedure share.
 
-    Symbols are numbered as the named tokens, then the placeholders of novel classes. Tokens are numbered as
-    the named ones, then the spare ones that fill placeholders and feed novelty. The codebook says which of the
-    learner's rows stands for each.
+    A token has up to three numbers. As a symbol, it is one of the named tokens or, after those, a placeholder of a
+    novel class. As a token, it is one of the named ones or, after those, a spare one that fills a placeholder or feeds
+    novelty. And the codebook gives it a row in the learner's tables.
+
+    Attributes:
+        earlier: The design of a saved cohort that this one goes on from.
+        renewed: For each phase with novelty, the classes whose members it replaces.
+        spare: For each such phase, which of a subject's spare tokens it may use.
+        untrained_roles: The placeholders that are only tested, by their numbers among the roles of spare tokens.
     """
 
     def __init__(self, procedure: Procedure) -> None:
         self.procedure = procedure
-        taught = [name for phase in procedure.phases if phase.teaches for name in names(phase.train)]
-        stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case, taught)
-        self.stimuli = stimuli
+        self.earlier = design_of(Procedure.parse(procedure.saved.procedure)) if procedure.saved else None
+        self._taught = [name for phase in procedure.trainings if phase.teaches for name in phase.trained_sets]
+        self.stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case, self._taught)
         if procedure.punctuation is None:
-            refuse_punctuation_twins(stimuli.tokens)
-        markers = [START] * procedure.start_marker + [END] * procedure.end_marker
+            refuse_punctuation_twins(self.stimuli.tokens)
+
+        self.head = [START] if procedure.start_marker else []
+        self.tail = [END] if procedure.end_marker else []
         with within("vocabulary"):
             listed = procedure.vocabulary if isinstance(procedure.vocabulary, list) else []
-            self._declared = [stimuli.spell(token) for token in listed]
-        self.named = sorted({*stimuli.tokens, *markers, *self._declared})
-        self.symbols = {symbol: number for number, symbol in enumerate([*self.named, *stimuli.placeholders])}
-        self.classes = {name: [self.symbols[each] for each in members] for name, members in stimuli.classes.items()}
-        self._first_sets: dict[str, ItemList] | None = None  # subject 1 stands for all in many checks
+            self._declared = [self.stimuli.spell(token) for token in listed]
+        self._inherited = self.earlier.codebook.handed_down if self.earlier else []
+        self.named = sorted({*self.stimuli.tokens, *self.head, *self.tail, *self._declared, *self._inherited})
+        self.symbols = {symbol: number for number, symbol in enumerate([*self.named, *self.stimuli.placeholders])}
+        self.classes = {name: [self.symbols[each] for each in own] for name, own in self.stimuli.classes.items()}
+
+        self._first_sets = self._build_sets(1)  # subject 1 stands for all in many checks
         self._sets = lru_cache(maxsize=64)(self._build_sets)
-        self.renewed: dict[str, list[str]] = {}  # for each novelty phase, its classes
+        self.renewed: dict[str, list[str]] = {}
         for phase in procedure.phases:
             with within(f"phases.{phase.name}"):
                 self._check(phase)
-                if phase.novelty:
+                if isinstance(phase, Training) and phase.novelty:
                     self.renewed[phase.name] = self._renewed(phase)
+
         novel, self.spare = self._novel_roles()
-        trained = None if procedure.vocabulary == "named" else self._built_for(novel, markers)
-        self.untrained_roles = []  # the placeholders that are only tested, by their numbers among the roles
-        if trained is not None:
-            built_for = set(trained)
-            self.untrained_roles = [n for n, role in enumerate(stimuli.placeholders) if role not in built_for]
-        pauses = [settings.pause for settings in procedure.stimuli.values() if settings.pause]
-        fold = procedure.case == "fold"
+        self.vocabulary = self._vocabulary(novel)
+        self.untrained_roles = []
+        if self.vocabulary.trained is not None:
+            built_for = set(self.vocabulary.trained)
+            self.untrained_roles = [n for n, role in enumerate(self.stimuli.placeholders) if role not in built_for]
         with within("encoding"):
-            vocabulary = Vocabulary(self.named, novel, trained, markers + pauses, stimuli.classes, fold)
-            self.codebook = procedure.encoding.codebook(vocabulary)
-        self._check_spare()
+            self.codebook: Codebook = procedure.encoding.codebook(self.vocabulary)
+        self.check_spare(len(self.codebook.tokens) - len(self.named))
+
+    def sets(self, subject: int) -> dict[str, ItemList]:
+        """A subject's sets, in symbols."""
+        return self._sets(subject) if subject != 1 and self.stimuli.varying else self._first_sets
+
+    @property
+    def typical_subjects(self) -> range:
+        """Subjects who stand for all in estimates of size: the first, or one for each participant."""
+        return range(1, max(1, len(self.procedure.participants)) + 1)
+
+    def list_length(self, phase: Training, subject: int) -> int:
+        """Trials in one epoch."""
+        return phase.trials or phase.repeats * sum(len(self.sets(subject)[name].items) for name in phase.trained_sets)
+
+    def trials(self, phase: Training, subject: int) -> int:
+        """Trials in the whole phase."""
+        return self.list_length(phase, subject) * phase.epochs * (phase.novelty.iterations if phase.novelty else 1)
+
+    def untrained_tokens(self) -> list[str]:
+        """The named tokens that are scored but never trained, unless the vocabulary declares them."""
+        scored = self._symbols_in(name for phase in self.procedure.phases for name in phase.scored_sets)
+        return sorted(scored - self._ever_trained() - set(self.stimuli.placeholders))
+
+    def _ever_trained(self) -> set[str]:
+        before = self.earlier._ever_trained() if self.earlier else set()
+        return before | self._symbols_in(self._taught) | set(self._declared)
+
+    def check_streams(self, phases: Iterable[Phase]) -> None:
+        """Raise an InputError if a stream in these phases would ignore the weights of its words."""
+        for name in self.stimuli.behind(name for phase in phases for name in phase.used_sets):
+            source = self.procedure.stimuli[name]
+            weighted = [words for words in source.made_from if self.sets(1)[words].has_stated_weights]
+            if isinstance(source, WordStream) and weighted:
+                raise InputError(
+                    f"stimuli.{name}: set '{weighted[0]}' has weights, which have no effect in a stream. Remove them, "
+                    "and say how often each word occurs, as in times = [90, 10]."
+                )
+
+    def check_spare(self, available: int) -> None:
+        """Raise an InputError unless so many spare tokens are enough."""
+        remedy = "Ask for less, or use an encoding with more tokens, such as random."
+        if (wanted := len(self.stimuli.placeholders)) > available:
+            raise InputError(f"classes: {wanted} novel tokens are asked for, but {available} are unused. {remedy}")
+        for phase in self.procedure.trainings:
+            if novelty := phase.novelty:
+                left = len(range(available)[self.spare[phase.name]])
+                steps = min(1, novelty.iterations - 1) if novelty.recycle else novelty.iterations - 1
+                if (wanted := steps * novelty.replace * len(self.renewed[phase.name])) > left:
+                    raise InputError(
+                        f"phases.{phase.name}: novelty needs {wanted} unheard tokens, but {left} are unused. "
+                        f"{remedy} Or set novelty.recycle = true."
+                    )
+
+    def _build_sets(self, subject: int) -> dict[str, ItemList]:
+        seed = self.procedure.seed
+        return self.stimuli.build(
+            subject, lambda name, shared: generator(seed, 0 if shared else subject, f"set {name}")
+        )
+
+    def _symbols_in(self, sets: Iterable[str]) -> set[str]:
+        return {symbol for name in sets for symbol in self.stimuli.tokens_in(name)}
 
     def _novel_roles(self) -> tuple[list[str], dict[str, slice]]:
         """A name for the use of each spare token, and which of them each novelty phase may use."""
-        roles, used, recycling = list(self.stimuli.placeholders), {}, []
-        for phase in self.procedure.phases:
+        roles = list(self.stimuli.placeholders)
+        used = {}
+        recycling = []
+        for phase in self.procedure.trainings:
             if phase.novelty and phase.novelty.recycle:
                 recycling.append(phase.name)
             elif phase.novelty:
@@ -87,85 +147,54 @@ class Design:
             roles += [f"\0recycled {rank}" for rank in range(_RECYCLED)]
         return roles, used
 
-    def _built_for(self, novel: list[str], markers: list[str]) -> list[str]:
-        """The markers and declared tokens, then the tokens and roles of each phase that teaches."""
-        roles = sorted({*markers, *self._declared})
-        for phase in self.procedure.phases:
+    def _vocabulary(self, novel: list[str]) -> Vocabulary:
+        """A learner is built for the markers and declared tokens, and then for what each phase teaches."""
+        trained = sorted({*self.head, *self.tail, *self._declared})
+        for phase in self.procedure.trainings:
             if phase.teaches:
-                roles += sorted(self._symbols_in(names(phase.train)))
-                roles += novel[self.spare[phase.name]] if phase.novelty else []
-        return list(dict.fromkeys(roles))
-
-    def _symbols_in(self, sets: Iterable[str]) -> set[str]:
-        return {symbol for name in sets for symbol in self.stimuli.tokens_in(name)}
-
-    def untrained_tokens(self) -> list[str]:
-        """The named tokens that are scored but never trained, unless the vocabulary declares them."""
-        phases = self.procedure.phases
-        trained = self._symbols_in(name for phase in phases if phase.teaches for name in names(phase.train))
-        scored = self._symbols_in(name for phase in phases for name in phase.scored_sets)
-        return sorted(scored - trained - {*self._declared, *self.stimuli.placeholders})
-
-    def check_streams(self, phases: Iterable[Phase]) -> None:
-        """Raise an InputError if a stream in these phases would ignore the weights of its words."""
-        used = [name for phase in phases for name in phase.used_sets]
-        for name in self.stimuli.behind(used):
-            words = self.procedure.stimuli[name].stream
-            if isinstance(words, str) and self.sets(1)[words].has_stated_weights:
-                raise InputError(
-                    f"stimuli.{name}: set '{words}' has weights, which have no effect in a stream. Remove them, and "
-                    "say how often each word occurs, as in times = [90, 10]."
-                )
-
-    def sets(self, subject: int) -> dict[str, ItemList]:
-        """A subject's sets, in symbols."""
-        if subject != 1 and self.stimuli.varying:
-            return self._sets(subject)
-        self._first_sets = self._first_sets or self._build_sets(1)
-        return self._first_sets
-
-    def _build_sets(self, subject: int) -> dict[str, ItemList]:
-        seed = self.procedure.seed
-        return self.stimuli.build(lambda name, shared: stream(seed, 0 if shared else subject, f"set {name}"))
-
-    def list_length(self, phase: Phase) -> int:
-        """Trials in one epoch."""
-        return phase.trials or phase.repeats * sum(len(self.sets(1)[name].items) for name in names(phase.train))
-
-    def trials(self, phase: Phase) -> int:
-        """Trials in the whole phase."""
-        return self.list_length(phase) * phase.epochs * (phase.novelty.iterations if phase.novelty else 1)
-
-    def check_lengths(self, phase: Phase, subject: int) -> None:
-        procedure = self.procedure
-        for name in phase.used_sets:
-            shortest = min(self.sets(subject)[name].items, key=len)
-            if len(shortest) + procedure.start_marker + procedure.end_marker < 2 or not shortest:
-                raise InputError(
-                    f"the item '{' '.join(shortest)[:60]}' of set '{name}' has under two tokens, so there is "
-                    f"nothing to predict. {SPLIT_HINT} Or set start_marker = true."
-                )
+                trained += sorted(self._symbols_in(phase.trained_sets))
+                trained += novel[self.spare[phase.name]] if phase.novelty else []
+        pauses = [each.pause for each in self.procedure.stimuli.values() if isinstance(each, WordStream) and each.pause]
+        return Vocabulary(
+            named=self.named,
+            novel=novel,
+            trained=None if self.procedure.vocabulary == "named" else list(dict.fromkeys(trained)),
+            silent=self.head + self.tail + pauses + (self.earlier.vocabulary.silent if self.earlier else []),
+            classes=self.stimuli.classes,
+            fold=self.procedure.case == "fold",
+            earlier=self.earlier.codebook if self.earlier else None,
+        )
 
     def _check(self, phase: Phase) -> None:
-        self.check_lengths(phase, 1)
         if self.procedure.reset:
-            phase.forbid("independent", "while reset = true")
-        if phase.train and not phase.trials:
-            at_most(self.list_length(phase), limits.ITEMS, "items in the list", "Use 'epochs' or 'trials'.")
-            for name in (name for name in names(phase.train) if self.sets(1)[name].has_stated_weights):
-                raise InputError(f"set '{name}' has weights, which a list ignores. Use 'trials', or 'sample' the set.")
-        at_most(self.trials(phase), limits.TRIALS, "trials", "Train for less.")
+            phase.forbid("independent", where="while reset = true")
+        self.stimuli.refuse_fresh(phase.scored_sets)
+        if not isinstance(phase, Training):
+            return
+        if not phase.trials:
+            self.stimuli.refuse_fresh(phase.trained_sets)
+            at_most(self.list_length(phase, 1), limits.ITEMS, "items in the list", "Use 'epochs' or 'trials'.")
+            if weighted := [name for name in phase.trained_sets if self.sets(1)[name].has_stated_weights]:
+                raise InputError(
+                    f"set '{weighted[0]}' has weights, which a list ignores. Use 'trials', or 'sample' the set."
+                )
+        fresh = [name for name in phase.trained_sets if self.stimuli.supplies[name].fresh]
+        if fresh and isinstance(phase.train, list) and len(phase.train) > 1:
+            raise InputError(
+                f"set '{fresh[0]}' has no number of items by which to share the trials. Give the shares, as in "
+                "train = { a = 1, b = 3 }."
+            )
+        at_most(self.trials(phase, 1), limits.TRIALS, "trials", "Train for less.")
 
-    def _renewed(self, phase: Phase) -> list[str]:
+    def _renewed(self, phase: Training) -> list[str]:
         assert phase.novelty
-        used = list(dict.fromkeys(each for name in names(phase.train) for each in self.stimuli.classes_in(name)))
+        used = list(dict.fromkeys(each for name in phase.trained_sets for each in self.stimuli.classes_in(name)))
         renewed = phase.novelty.classes or used
         if not renewed:
             raise InputError("novelty replaces members of classes. Train on a pattern, or set novelty.classes.")
-        heard = {token for name in names(phase.train) for item in self.sets(1)[name].items for token in item}
+        refuse_unknown("class", renewed, self.classes)
+        heard = {token for name in phase.trained_sets for item in self.sets(1)[name].items for token in item}
         for name in renewed:
-            if name not in self.classes:
-                raise unknown("class", name, self.classes)
             if name not in used and heard.isdisjoint(self.stimuli.classes[name]):
                 raise InputError(f"class {name} is not trained on here. Remove it from novelty.classes.")
             if phase.novelty.replace > len(self.classes[name]):
@@ -174,78 +203,6 @@ class Design:
         if len(set(members)) < len(members):
             raise InputError("novelty needs classes that share no token. Choose some with novelty.classes.")
         return renewed
-
-    def _check_spare(self) -> None:
-        available = len(self.codebook.tokens) - len(self.named)
-        remedy = "Ask for less, or use an encoding with more tokens, such as random."
-        if (wanted := len(self.stimuli.placeholders)) > available:
-            raise InputError(f"classes: {wanted} novel tokens are asked for, but {available} are unused. {remedy}")
-        for phase in self.procedure.phases:
-            if novelty := phase.novelty:
-                left = len(range(available)[self.spare[phase.name]])
-                steps = min(1, novelty.iterations - 1) if novelty.recycle else novelty.iterations - 1
-                if (wanted := steps * novelty.replace * len(self.renewed[phase.name])) > left:
-                    raise InputError(
-                        f"phases.{phase.name}: novelty needs {wanted} unheard tokens, but {left} are unused. "
-                        f"{remedy} Or set novelty.recycle = true."
-                    )
-
-    @cached_property
-    def _tables(self) -> dict[str, Any]:
-        """The parts of a Task that all subjects share."""
-        book = self.codebook
-        size, inputs, outputs = book.size, len(book.units), book.outputs
-        groups = memory.zeros(2, memory.padded(outputs))
-        groups[0, : size if book.localist else outputs] = 1
-        groups[1, :outputs] = 1 - groups[0, :outputs]
-        own = np.arange(size, dtype=np.int32)
-        if book.features is not None:
-            codes, runs = memory.zeros(size, memory.padded(inputs)), np.zeros((size, 1), np.int32)
-            codes[:, :outputs] = book.features[:, :outputs]
-            if book.start is not None:
-                codes[book.start, outputs] = 1
-        elif book.category is None:  # the identity matrix as windows on one row, in memory that grows with the size
-            spike = np.zeros(size + memory.padded(size) - 1, np.float32)
-            spike[size - 1] = 1
-            codes, runs = sliding_window_view(spike, memory.padded(size))[::-1], own[:, None]
-        else:
-            codes, runs = memory.zeros(size, memory.padded(inputs)), np.column_stack([own, book.category])
-            np.put_along_axis(codes, runs, 1, axis=1)
-        targets = codes if outputs == inputs else _padded(codes[:, :outputs])
-        return {
-            "codes": codes,
-            "targets": targets,
-            "inputs": inputs,
-            "outputs": outputs,
-            "groups": groups,
-            "runs": runs,
-        }
-
-    def task(self, learner: Learner, subjects: Sequence[int]) -> Task:
-        book, tables, seed = self.codebook, self._tables, self.procedure.seed
-        output = learner.output_function(book.localist)
-        codes, targets, groups = tables["codes"], tables["targets"], tables["groups"]
-        if book.redraw:
-            drawn = [book.redraw(stream(seed, subject, "codes")) for subject in subjects]
-            codes = targets = _padded(np.array(drawn))
-        if output == "logistic" and book.features is not None and book.features.min() < 0:
-            targets = _padded((targets[..., : tables["outputs"]] + 1) / 2)
-        separate = output == "softmax" and groups[1].any()
-        return Task(
-            np.broadcast_to(codes, (len(subjects), *codes.shape[-2:])),
-            np.broadcast_to(targets, (len(subjects), *targets.shape[-2:])),
-            tables["inputs"], tables["outputs"], output, groups if separate else groups.sum(axis=0, keepdims=True),
-            tables["runs"], 1 if book.localist else tables["inputs"], book.localist, self.procedure.reset,
-        )  # fmt: skip
-
-
-_RECYCLED = 240  # spare tokens that an encoding without an inventory makes for recycling phases
-
-
-def _padded(table: NDArray) -> NDArray[np.float32]:
-    padded = memory.zeros(*table.shape[:-1], memory.padded(table.shape[-1]))
-    padded[..., : table.shape[-1]] = table
-    return padded
 
 
 @lru_cache(maxsize=64)

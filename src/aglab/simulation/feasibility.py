@@ -1,96 +1,140 @@
-"""Finding out before any work whether every subject can be given its stimuli, and whether a network fits in memory."""
+"""Finding out before any work whether a learner can take a procedure, with every subject's stimuli."""
 
 from functools import lru_cache
 
-from aglab import limits
-from aglab.errors import InputError, at_most, within
-from aglab.experiment.phases import Phase, Positions, names
-from aglab.learners.base import Learner
-from aglab.learners.lessons import Load, Task
+from aglab.common.measures import MEASURES, Needs
+from aglab.errors import InputError, refuse_unknown, within
+from aglab.experiment.phases import Phase, Positions, Testing, Training
 from aglab.simulation.design import Design
-from aglab.simulation.materials import LIST_TRIALS
-from aglab.stimuli.tokens import Stream
+from aglab.simulation.framing import framed, strings_of
+from aglab.simulation.online import reports_itself
+from aglab.simulation.schedules import shuffle_of
+from aglab.simulation.simulation import Simulation
+from aglab.simulation.steps import steps_of
+from aglab.stimuli.sources.derived import PartWords, WordStream
+from aglab.stimuli.tokens import SPLIT_HINT
 
 _CHECKED_SUBJECTS = 500  # a fault that spares so many is rare, and fails only its own job
-_BYTES_A_TOKEN, _BYTES_A_SCORE = 100, 200  # the engine's own arrays and tables, as measured
 
 
-@lru_cache(maxsize=64)
-def check_subjects(design: Design, subjects: int) -> None:
-    """Samples and foils differ between subjects, so what suits the first may not suit a later one."""
-    drawn = [design.procedure.stimuli[name] for name in design.stimuli.varying]
-    if all(each.shared or (each.source in ("stream", "part_words") and not each.exclude) for each in drawn):
-        return
-    for subject in range(2, min(subjects, _CHECKED_SUBJECTS) + 1):
-        with within(f"subject {subject}"):
-            for phase in design.procedure.phases:
-                _check_subject(design, subject, phase)
+def check_stimuli(simulation: Simulation, subjects: int) -> None:
+    """Raise an InputError now for whatever in the stimuli would raise one later, with so many subjects."""
+    simulation.design.check_streams(simulation.procedure.phases)
+    _check_items(simulation.design, subjects, simulation.learner.has_positions())
+    if simulation.origin:
+        simulation.state  # noqa: B018  # the learner may be unable to take in new tokens
+        simulation.materials.lexicon  # noqa: B018  # too few tokens may still be novel to it
 
 
-def _check_subject(design: Design, subject: int, phase: Phase) -> None:
-    sets = design.sets(subject)
-    for name in phase.used_sets:
-        size, usual = len(sets[name].items), len(design.sets(1)[name].items)
-        if size != usual:
-            raise InputError(
-                f"set '{name}' has {size} items, but {usual} for subject 1, since what it excludes is drawn for each "
-                "subject. All need equally many: give it a 'sample', or set shared = true in what it excludes."
-            )
-    with within(f"phases.{phase.name}"):
-        design.check_lengths(phase, subject)
-        for name in phase.scored_sets:
-            shortest = min(sets[name].items, key=len)
-            if not _has_position(len(shortest), phase.score, design.procedure.start_marker):
-                raise InputError(
-                    f"score = {phase.score} leaves no position to score in the item '{' '.join(shortest)[:60]}' of set "
-                    f"'{name}'. Choose positions that all items have."
-                )
-
-
-def _has_position(length: int, positions: Positions, start_marker: bool) -> bool:
-    if positions == "all":
-        return True
-    places = [length] if positions == "last" else [each if each > 0 else length + 1 + each for each in positions]
-    return any((1 if start_marker else 2) <= place <= length for place in places)
-
-
-@lru_cache(maxsize=64)
-def load_of(design: Design) -> Load:
-    sets = design.sets(1)
-    trials, heard = 0, 0.0
-    listed, held, scored, longest, longest_stream = 0, 0, 0, 0, 0
-    for phase in design.procedure.phases:
-        taught = [item for name in names(phase.train) for item in sets[name].items]
-        size = sum(map(len, taught))
-        tested = phase.scored_sets + names((phase.until.set or phase.train) if phase.until else None)
-        tested += names(phase.train) if phase.learning_check else []
-        scored = max(scored, sum(len(item) for name in set(tested) for item in sets[name].items))
-        if not taught:
-            continue
-        trials += design.trials(phase)
-        heard += design.trials(phase) * size / len(taught)
-        in_list = design.list_length(phase) * phase.epochs
-        listed = max(listed, min(in_list, LIST_TRIALS) if phase.trials else in_list)
-        if not design.procedure.reset:  # a carried state makes every trial of an epoch differ
-            in_epoch = (
-                min(in_list, LIST_TRIALS) if phase.trials or phase.shuffle == "epoch" else design.list_length(phase)
-            )
-            size = max(size, size * in_epoch // len(taught))
-        held = max(held, size)
-        longest = max([longest, *(len(item) for item in taught if not isinstance(item, Stream))])
-        longest_stream = max([longest_stream, *(len(item) for item in taught if isinstance(item, Stream))])
-    return Load(trials, heard, listed, held, scored, longest, longest_stream)
-
-
-def bytes_needed(learner: Learner, task: Task, load: Load) -> float:
-    """For one network. Past the limit, an InputError is raised instead."""
-    own = _BYTES_A_TOKEN * load.longest_stream + _BYTES_A_SCORE * load.scored
-    needed = learner.memory(task, load) + own
+def check_learner(simulation: Simulation) -> None:
+    """Raise an InputError now if the learner cannot take the phases."""
+    learner = simulation.learner
+    procedure = simulation.procedure
     with within("learner"):
-        at_most(
-            needed / 1e6,
-            limits.MEMORY,
-            "MB of memory would be needed for one network",
-            "Use fewer units, a smaller 'batch' or 'backprop_steps', or fewer tokens in a list or a test.",
+        learner.check(simulation.task, any(phase.learn != "all" for phase in procedure.trainings))
+    with within("measures"):
+        for measure in procedure.measures.names:
+            check_measure(simulation, measure)
+    for phase in procedure.phases:
+        with within(f"phases.{phase.name}"):
+            _check_positions(simulation, phase)
+            if isinstance(phase, Training):
+                _check_training(simulation, phase)
+
+
+def check_measure(simulation: Simulation, name: str) -> None:
+    """Whatever is no column, such as "choice", is made from the error."""
+    measure = MEASURES.get(name, MEASURES["error"])
+    learner = simulation.learner
+    if measure.needs is not Needs.ANY_LEARNER and not learner.predicts():
+        raise InputError(f'{name} is taken of predictions, and {type(learner).__name__} makes none. Use "error".')
+    if measure.needs in (Needs.LOCALIST_UNITS, Needs.CLASSES) and not simulation.task.localist:
+        raise InputError(f'{name} needs the localist encoding. Use measure = "error" or "correct".')
+    if measure.needs is Needs.CLASSES and not simulation.design.classes:
+        raise InputError(f"{name} needs the targets to be in [classes]. Define them.")
+    if measure.on_request and name not in simulation.procedure.measures.names:
+        raise InputError(f"{name} is taken only on request. Ask for it under [measures].")
+
+
+def _check_positions(simulation: Simulation, phase: Phase) -> None:
+    learner = simulation.learner
+    name = type(learner).__name__
+    if not learner.has_positions() and (phase.score != "all" or phase.by_position):
+        key = "by_position" if phase.by_position else "score"
+        raise InputError(f"{name} scores whole items, so '{key}' cannot choose positions. Remove it.")
+    if not learner.predicts() and isinstance(phase, Testing) and phase.outputs:
+        raise InputError(f"{name} makes no predictions, so it has no 'outputs'. Remove that.")
+
+
+def _check_training(simulation: Simulation, phase: Training) -> None:
+    learner = simulation.learner_in(phase)
+    name = type(learner).__name__
+    refuse_unknown(f"group of {name}'s weights", [*phase.freeze, *phase.reinitialize], learner.groups)
+    if phase.freeze and set(phase.freeze) <= set(learner.fixed_groups):
+        raise InputError(
+            f"'freeze' has no effect, since {name} never changes its {phase.freeze[0]} weights. Remove it."
         )
-    return needed
+    if phase.until:
+        check_measure(simulation, phase.until.measure)
+    if not phase.trials:
+        shuffle_of(simulation.materials, phase)
+    steps_of(simulation.design, phase)
+    if phase.online:
+        reports_itself(simulation.design, phase, learner)
+
+
+def checked_subjects(design: Design, subjects: int) -> range:
+    """Samples, foils and participants' lists differ, so what suits the first subject may not suit a later one."""
+    drawn = [design.procedure.stimuli[name] for name in design.stimuli.varying]
+    alike = all(each.shared or (isinstance(each, WordStream | PartWords) and not each.excludes) for each in drawn)
+    if alike and not design.procedure.participants:
+        return range(1, 2)
+    return range(1, min(subjects, max(_CHECKED_SUBJECTS, len(design.typical_subjects))) + 1)
+
+
+@lru_cache(maxsize=64)
+def _check_items(design: Design, subjects: int, has_positions: bool) -> None:
+    for subject in checked_subjects(design, subjects):
+        with within(subject_name(design, subject)):
+            design.sets(subject)
+            for phase in design.procedure.phases:
+                with within(f"phases.{phase.name}"):
+                    _check_lengths(design, subject, phase, has_positions)
+
+
+def subject_name(design: Design, subject: int) -> str:
+    """For messages."""
+    if names := design.procedure.participants:
+        return f"participant {names[(subject - 1) % len(names)]}"
+    return f"subject {subject}" if subject > 1 else ""
+
+
+def _check_lengths(design: Design, subject: int, phase: Phase, has_positions: bool) -> None:
+    scored: list[tuple[str, str, Positions]] = [(name, "score", phase.score) for name in phase.scored_sets]
+    if isinstance(phase, Training):
+        scored += [(name, "score", phase.score) for name in phase.criterion_sets]
+        scored += [(name, "score", phase.score) for name in phase.trained_sets if phase.online]
+        scored += [(name, "learn", phase.learn) for name in phase.trained_sets if phase.learning_check]
+    least = 2 - len(design.head + design.tail) if has_positions else 1
+    for name in phase.used_sets:
+        shortest = min(design.sets(subject)[name].items, key=len)
+        if not shortest:
+            raise InputError(f"an item of set '{name}' is empty. Remove it.")
+        if len(shortest) < least:
+            raise InputError(
+                f"the item '{' '.join(shortest)[:60]}' of set '{name}' has under two tokens, so there is "
+                f"nothing to predict. {SPLIT_HINT} Or set start_marker = true."
+            )
+    for name, key, positions in scored:
+        if positions != "all":
+            marks = framed(design, strings_of(design, subject, [name]), positions, training=False).marks[0]
+            if not marks.all():
+                item = " ".join(design.sets(subject)[name].items[marks.argmin()])
+                raise InputError(
+                    f"{key} = {positions} leaves no position to score in the item '{item[:60]}' of set '{name}'. "
+                    "Choose positions that all items have; the first counts only with a start marker."
+                )
+    if isinstance(phase, Training) and phase.learn != "all":
+        items = framed(design, strings_of(design, subject, phase.trained_sets), phase.learn, training=True)
+        if not items.marked.any():
+            raise InputError(f"learn = {phase.learn} leaves no position to train. Choose one that the items have.")

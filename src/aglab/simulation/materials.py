@@ -1,38 +1,54 @@
-"""The stimuli of a group of subjects, as arrays of token numbers."""
+"""The stimuli of a group of subjects, as arrays: from symbols to tokens to the learner's rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
-from itertools import chain
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aglab.encodings.random_codes import keys_of, scrambled
-from aglab.errors import InputError
-from aglab.experiment.phases import Phase, Positions, names
+from aglab.experiment.phases import Positions
 from aglab.learners.lessons import Items
-from aglab.simulation.design import Design, stream
-from aglab.stimuli.novelty import membership
-from aglab.stimuli.tokens import END, START, Stream
-
-LIST_TRIALS = 8192  # trials in one list when they are drawn or reshuffled
-List = tuple[NDArray[np.int32], int]  # the order of one epoch (subjects x trials), and how many epochs
+from aglab.simulation.design import Design
+from aglab.simulation.framing import framed_sets, stacked
+from aglab.simulation.randomness import generator
+from aglab.stimuli.tokens import END, START
 
 
 class Materials:
-    def __init__(self, design: Design, subjects: Sequence[int]) -> None:
-        self.design, self.subjects = design, subjects
+    """What some subjects hear.
+
+    Args:
+        design: What they share.
+        subjects: Their numbers, from 1. Any set that is asked for must have equally many items for each.
+        heard: If they come from a saved cohort: subjects x its rows, marking those that it was trained on.
+    """
+
+    def __init__(self, design: Design, subjects: Sequence[int], heard: NDArray[np.bool_] | None = None) -> None:
+        self.design = design
+        self.subjects = subjects
+        self._heard = heard
+
+    def of(self, rows: NDArray) -> "Materials":
+        """The same for some of the subjects."""
+        heard = None if self._heard is None else self._heard[rows]
+        return Materials(self.design, [self.subjects[row] for row in rows], heard)
 
     def random(self, purpose: str) -> list[np.random.Generator]:
-        return [stream(self.design.procedure.seed, subject, purpose) for subject in self.subjects]
+        return [generator(self.design.procedure.seed, subject, purpose) for subject in self.subjects]
+
+    @cached_property
+    def words(self) -> NDArray[np.object_]:
+        """The text of each token."""
+        return np.array(self.design.codebook.tokens, object)
 
     @cached_property
     def spare(self) -> NDArray[np.int32]:
-        """Each subject's unnamed tokens, in the order in which they are handed out."""
-        tokens = np.arange(len(self.design.named), len(self.design.codebook.tokens), dtype=np.int32)
-        if self.design.codebook.rows is not None or self.design.procedure.vocabulary == "named":
+        """Subjects x spare tokens, in the order in which they are handed out."""
+        book = self.design.codebook
+        tokens = np.arange(book.named, len(book.tokens), dtype=np.int32)
+        if book.by_role or (self.design.procedure.vocabulary == "named" and book.rows is None):
             return np.array([random.permutation(tokens) for random in self.random("novel")])
         return self._from_inventory(tokens)
 
@@ -41,14 +57,26 @@ class Materials:
 
         Each token's place follows from its own spelling. Training takes tokens from the front, and tests from the back.
         """
-        keys = keys_of(self.design.codebook.tokens[len(self.design.named) :])
+        keys = keys_of(self.words[tokens].tolist())
         salts = np.array([random.integers(2**64, dtype=np.uint64) for random in self.random("novel")])
         order = tokens[scrambled(keys ^ salts[:, None]).argsort(axis=1)]
         tested = np.isin(np.arange(len(tokens)), self.design.untrained_roles)
+        if self._heard is not None:
+            order = np.array([self._heard_last(own, heard, tested.sum()) for own, heard in zip(order, self._heard)])
         spare = np.empty_like(order)
         spare[:, ~tested] = order[:, : (~tested).sum()]
         spare[:, tested] = order[:, ::-1][:, : tested.sum()]
         return spare
+
+    def _heard_last(self, order: NDArray[np.int32], heard: NDArray[np.bool_], tested: int) -> NDArray[np.int32]:
+        """What a saved cohort has heard is not novel. It goes after all that training takes, before what tests do."""
+        rows = self.design.codebook.rows
+        assert rows is not None
+        is_heard = np.isin(rows[order], np.flatnonzero(heard))
+        unheard = order[~is_heard]
+        self.design.check_spare(len(unheard))
+        cut = len(unheard) - tested
+        return np.concatenate([unheard[:cut], order[is_heard], unheard[cut:]])
 
     @cached_property
     def lexicon(self) -> NDArray[np.int32]:
@@ -60,12 +88,12 @@ class Materials:
 
     @cached_property
     def _row_of_token(self) -> NDArray[np.int32]:
-        """Subjects x tokens: the learner's row for each token, or -1. A spare token has the row of its role."""
-        rows, named = self.design.codebook.rows, len(self.design.named)
-        assert rows is not None
+        """Subjects x tokens: the learner's row for each token, or -1."""
+        book = self.design.codebook
+        rows = np.arange(len(book.tokens), dtype=np.int32) if book.rows is None else book.rows
         table = np.tile(rows, (len(self.subjects), 1))
-        if len(rows) > named:
-            np.put_along_axis(table, self.spare, rows[None, named:], axis=1)
+        if book.by_role and len(rows) > book.named:  # a spare token has the row of its role
+            np.put_along_axis(table, self.spare, rows[None, book.named :], axis=1)
         return table
 
     @cached_property
@@ -76,121 +104,75 @@ class Materials:
         table[subjects, self._row_of_token[subjects, tokens]] = tokens
         return table
 
+    def row_spellings(self) -> NDArray[np.object_]:
+        """The same as text."""
+        names = np.array(self.design.codebook.row_names, object)
+        return np.where(self.token_of_row >= 0, self.words[self.token_of_row], names)
+
     def rows_of(self, tokens: NDArray[np.int32]) -> NDArray[np.int32]:
         """The learner's rows for these tokens (subjects x any number), with -1 where it has none."""
         if self.design.codebook.rows is None:
             return tokens
         return np.take_along_axis(self._row_of_token, tokens, axis=1)
 
-    def symbols(self, sets: Sequence[str], positions: Positions, training: bool = False) -> tuple[Items, list[int]]:
-        """The sets' items one after another, still in symbols, and each set's size."""
-        design, varying = self.design, self.design.stimuli.varying.intersection(sets)
-        marks = positions if isinstance(positions, str) else tuple(positions)
-        rows = [_row(design, subject, tuple(sets), marks, training) for subject in (self.subjects if varying else [1])]
-        if len({row.sizes for row in rows}) > 1:
-            raise InputError(f"the sets {', '.join(varying)} differ in size between subjects. Give them a 'sample'.")
-        subjects, count = len(self.subjects), sum(rows[0].sizes)
-        width = max(len(row.tokens) for row in rows)
-        items = Items(
-            tokens=np.zeros((subjects, width), np.int32),
-            starts=np.empty((subjects, count + 1), np.int32),
-            marked=np.zeros((subjects, width), bool),
-            streams=np.empty((subjects, count), bool),
-        )
-        for number, row in enumerate(rows):
-            s = slice(number, number + 1) if varying else slice(None)
-            items.tokens[s, : len(row.tokens)] = row.tokens
-            items.marked[s, : len(row.tokens)] = row.marked
-            items.starts[s] = row.starts
-            items.streams[s] = row.streams
-        return items, list(rows[0].sizes)
+    def sizes(self, sets: Sequence[str]) -> list[int]:
+        """The number of items in each set."""
+        subject = self.subjects[0] if self.design.stimuli.ragged.intersection(sets) else 1
+        return [len(self.design.sets(subject)[name].items) for name in sets]
 
-    def origins(self, sets: Sequence[str]) -> NDArray:
-        """For every subject's items in these sets: the text of the item that it is a foil of, or None."""
-        lists = [self.design.sets(1)[name] for name in sets]
-        if not any(each.origins for each in lists):
-            return np.full(len(self.subjects) * sum(len(each.items) for each in lists), None, object)
-        own = (self.design.sets(subject)[name] for subject in self.subjects for name in sets)
-        return np.array([origin and " ".join(origin) for each in own for origin in each.all_origins], object)
+    def symbols(self, sets: Sequence[str], positions: Positions, training: bool = False) -> Items:
+        """The sets' items one after another, in symbols."""
+        subjects = self.subjects if self.design.stimuli.varying.intersection(sets) else [1]
+        marks = positions if isinstance(positions, str) else tuple(positions)
+        rows = [framed_sets(self.design, subject, tuple(sets), marks, training) for subject in subjects]
+        return stacked(rows, len(self.subjects))
 
     def spoken(self, items: Items, lexicon: NDArray[np.int32] | None = None) -> Items:
         """Items in symbols, as items in tokens."""
         lexicon = self.lexicon if lexicon is None else lexicon
-        return replace(items, tokens=lexicon[np.arange(len(lexicon))[:, None], items.tokens])
+        tokens = lexicon[np.arange(len(lexicon))[:, None], items.tokens]
+        return replace(items, tokens=tokens, spell=lambda: self.words[tokens])
 
     def coded(self, items: Items) -> Items:
         """Items in tokens, as items in the learner's rows (see encodings/localist.py for tokens that have none)."""
-        book = self.design.codebook
-        if book.rows is None:
-            return items
+        stand_ins = self.design.codebook.stand_ins
         rows = self.rows_of(items.tokens)
-        if (unheard := rows < 0).any():
+        if stand_ins and (unheard := rows < 0).any():
             rows[unheard] = 0  # the filling after the last item needs some row too
             unheard &= items.real
             ranks = _ranks_within_items(items.numbers[unheard], items.tokens[unheard])
-            rows[unheard] = book.size - book.unheard + ranks % book.unheard
-        return replace(items, tokens=rows)
+            rows[unheard] = stand_ins.start + ranks % len(stand_ins)
+        return items if rows is items.tokens else replace(items, tokens=rows)
 
-    def iterations(self, phase: Phase) -> Iterator[tuple[Items, Iterator[List]]]:
-        """For each iteration of a training phase: its items in tokens, and the lists in which they are heard."""
-        symbols, sizes = self.symbols(names(phase.train), phase.learn, training=True)
-        if not symbols.marked.any():
-            raise InputError(f"learn = {phase.learn} leaves no position to train. Choose one that the items have.")
-        streams = self.random(f"{phase.name} order")
-        chances = self._chances(phase) if phase.trials else []
-        listed = np.tile(np.arange(sum(sizes), dtype=np.int32), phase.repeats)
-        for lexicon in self._lexicons(phase):
-            lists = _drawn(phase, chances, sizes, streams) if phase.trials else _shuffled(phase, listed, streams)
-            yield self.spoken(symbols, lexicon), lists
+    def texts(self, items: Items) -> list[str]:
+        """Items in tokens as text, without markers, subject by subject."""
+        subjects = len(items.tokens)
+        if subjects > 1 and (items.tokens == items.tokens[0]).all() and (items.starts == items.starts[0]).all():
+            return self.texts(Items(items.tokens[:1], items.starts[:1], items.marked[:1], items.streams[:1])) * subjects
+        is_marker = (self.words == START) | (self.words == END)
+        shown = items.real & ~is_marker[items.tokens]
+        return joined(self.words, items.tokens[shown], np.bincount(items.numbers[shown], minlength=items.streams.size))
 
-    def _lexicons(self, phase: Phase) -> Iterator[NDArray[np.int32]]:
-        if phase.novelty is None:
-            yield self.lexicon
-            return
-        classes = [self.design.classes[name] for name in self.design.renewed[phase.name]]
-        unheard = self.spare[:, self.design.spare[phase.name]]
-        members = [
-            membership(phase.novelty, [own[each] for each in classes], spare, random)
-            for own, spare, random in zip(self.lexicon, unheard, self.random(f"{phase.name} novelty"))
-        ]
-        lexicon, renewed = self.lexicon.copy(), np.concatenate(classes)
-        for lexicon[:, renewed] in np.stack(members, axis=1):
-            yield lexicon
-
-    def _chances(self, phase: Phase) -> list[NDArray]:
-        """For each subject, the running total of its items' chances."""
-        totals = []
-        for subject in self.subjects if self.design.stimuli.varying else [1]:
-            weights = [self.design.sets(subject)[name].relative_weights() for name in names(phase.train)]
-            if isinstance(phase.train, dict):
-                weights = [each * share / each.sum() for each, share in zip(weights, phase.train.values())]
-            running = np.concatenate([[0], *weights]).cumsum()
-            totals.append(running / running[-1])
-        return totals * (len(self.subjects) // len(totals))
+    def origins(self, sets: Sequence[str]) -> list[str | None] | None:
+        """For every subject's items in these sets, the text of the item that each is a foil of. None if no foils."""
+        if not any(self.design.sets(1)[name].origins for name in sets):
+            return None
+        own = (self.design.sets(subject)[name] for subject in self.subjects for name in sets)
+        return [" ".join(origin) if origin else None for each in own for origin in each.all_origins]
 
 
-def _drawn(phase: Phase, chances: list[NDArray], sizes: list[int], streams: list) -> Iterator[List]:
-    spans = [(0.0, 1.0)] * len(streams)
-    if phase.novelty and phase.novelty.alternate:
-        edges = [running[np.cumsum([0, *sizes])] for running in chances]
-        picks = [np.searchsorted(each, random.random(), "right") for each, random in zip(edges, streams)]
-        spans = [(each[pick - 1], each[pick] - each[pick - 1]) for each, pick in zip(edges, picks)]
-    for first in range(0, phase.trials or 0, LIST_TRIALS):
-        order = np.empty((len(streams), min(LIST_TRIALS, (phase.trials or 0) - first)), np.int32)
-        for row, running, (low, span), random in zip(order, chances, spans, streams):
-            row[:] = np.searchsorted(running[1:-1], low + span * random.random(len(row)), "right")
-        yield order, 1
-
-
-def _shuffled(phase: Phase, listed: NDArray[np.int32], streams: list) -> Iterator[List]:
-    together = max(1, LIST_TRIALS // len(listed)) if phase.shuffle == "epoch" else phase.epochs
-    for first in range(0, phase.epochs, together):
-        epochs = min(together, phase.epochs - first)
-        order = np.empty((len(streams), epochs if phase.shuffle == "epoch" else 1, len(listed)), np.int32)
-        order[:] = listed
-        for rows, random in zip(order, streams if phase.shuffle != "never" else ()):
-            random.permuted(rows, axis=1, out=rows)
-        yield order.reshape(len(streams), -1), 1 if phase.shuffle == "epoch" else epochs
+def joined(words: NDArray[np.object_], tokens: NDArray, sizes: NDArray) -> list[str]:
+    """Consecutive groups of tokens, each as its words with spaces between. It is quickest to cut one long text."""
+    if not len(tokens):
+        return [""] * len(sizes)
+    pieces = (words + " ")[tokens]
+    last = sizes.cumsum()[sizes > 0] - 1
+    pieces[last] = (words + "\n")[tokens[last]]
+    texts = "".join(pieces.tolist()).split("\n")[:-1]
+    if sizes.all():
+        return texts
+    remaining = iter(texts)
+    return [next(remaining) if size else "" for size in sizes]
 
 
 def _ranks_within_items(items: NDArray[np.int64], tokens: NDArray[np.int32]) -> NDArray[np.int64]:
@@ -200,36 +182,3 @@ def _ranks_within_items(items: NDArray[np.int64], tokens: NDArray[np.int32]) -> 
     is_first[first] = True
     earlier = is_first.cumsum() - is_first  # different tokens before this one, over all items
     return earlier[first[which]] - earlier[np.searchsorted(items, items)]
-
-
-class _Row(NamedTuple):
-    """One subject's part of an Items, and the sizes of its sets."""
-
-    tokens: NDArray[np.int32]
-    starts: NDArray[np.int64]
-    marked: NDArray[np.bool_]
-    streams: NDArray[np.bool_]
-    sizes: tuple[int, ...]
-
-
-@lru_cache(maxsize=64)
-def _row(design: Design, subject: int, sets: tuple[str, ...], positions: str | tuple[int, ...], training: bool) -> _Row:
-    """A stream is trained on without markers: they would teach that items begin and end as it happens to."""
-    lists = [design.sets(subject)[name].items for name in sets]
-    plain = list(chain(*lists))
-    streams = np.array([isinstance(item, Stream) for item in plain])
-    framed = ~(streams & training)
-    head = (START,) if design.procedure.start_marker else ()
-    tail = (END,) if design.procedure.end_marker else ()
-    items = [(*head, *item, *tail) if frame else item for item, frame in zip(plain, framed.tolist())]
-    lengths = np.array([len(item) for item in items])
-    starts = np.concatenate([[0], lengths.cumsum()])
-    tokens = np.fromiter(map(design.symbols.__getitem__, chain(*items)), np.int32, starts[-1])
-    place = np.arange(starts[-1]) - np.repeat(starts[:-1], lengths)
-    marked = place > 0
-    if positions != "all":
-        wanted = (-1,) if positions == "last" else positions
-        from_start = place + 1 - np.repeat(framed * len(head), lengths)  # the first token is 1
-        from_end = place - np.repeat(lengths - framed * len(tail), lengths)  # the last token is -1
-        marked &= (np.isin(from_start, wanted) | np.isin(from_end, wanted)) & (from_end < 0)
-    return _Row(tokens, starts, marked, streams, tuple(map(len, lists)))

@@ -1,132 +1,127 @@
 """Scores as rows of the result tables."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from aglab.kernels.scoring import MEASURES
-from aglab.learners.lessons import Items
-from aglab.simulation.probes import Probe, Scores
-from aglab.simulation.training import Log
-from aglab.stimuli.tokens import END, START
+from aglab.common.columns import ORIGIN, schema_of
+from aglab.common.measures import MEASURES
+from aglab.simulation.materials import Materials, joined
+from aglab.simulation.meters import Meter, Scores
+from aglab.simulation.probes import Probe
 
-_WHO: dict[str, Any] = {"subject": pl.Int64, "phase": pl.String}
-_WHAT: dict[str, Any] = {"set": pl.String, "trial": pl.Int64, "item": pl.String}
-_MEASURES: dict[str, Any] = dict.fromkeys(MEASURES, pl.Float64)
-_SCORED_ITEMS = _WHO | _WHAT | {"predicted": pl.String} | _MEASURES | {"diverged": pl.Boolean}
-SCHEMAS: dict[str, dict[str, Any]] = {
-    "trials": _SCORED_ITEMS,
-    "endpoints": _SCORED_ITEMS,
-    "curves": _WHO | {"step": pl.Int64, "set": pl.String} | _MEASURES | {"diverged": pl.Boolean},
-    "positions": _WHO
-    | {"set": pl.String, "trial": pl.Int64, "position": pl.Int64, "token": pl.String, "predicted": pl.String}
-    | _MEASURES
-    | {"diverged": pl.Boolean},
-    "training": _WHO
-    | {"trials": pl.Int64, "reached": pl.Boolean, "error_before": pl.Float64, "error_after": pl.Float64}
-    | {"diverged": pl.Boolean},
-}
-ORIGIN = ".origin"  # stored beside a scored item, for contrasts: the item that it is a foil of
 TIE = "(tie)"
-Rows = dict[str, NDArray]
-"""Some rows of a table, as columns. Text columns are arrays of objects."""
+_SCORES = (*MEASURES, "predicted", "error_after", "output_value")  # a diverged subject has none of them
 
 
-def stored_schema(table: str) -> dict[str, Any]:
-    return SCHEMAS[table] | ({ORIGIN: pl.String} if "item" in SCHEMAS[table] else {})
+class Records:
+    """Makes the tables of one phase, for some subjects. `diverged` marks those that are known to have."""
+
+    def __init__(self, materials: Materials, phase: str, diverged: NDArray[np.bool_]) -> None:
+        self._materials = materials
+        self._phase = phase
+        self._diverged = diverged
+        self._subjects = np.asarray(materials.subjects)
+        self._words = np.append(materials.words, TIE)  # scoring.TIE is -1
+
+    def table(self, name: str, owners: NDArray, columns: dict[str, Any]) -> pl.DataFrame:
+        """A table in its stored form. `owners` has each row's subject by its place, and a missing column is null."""
+        procedure = self._materials.design.procedure
+        diverged = self._diverged.copy()
+        if "error" in columns:
+            diverged[owners[np.isnan(columns["error"])]] = True
+        columns = columns | {"subject": self._subjects[owners], "diverged": diverged[owners]}
+        if names := procedure.participants:
+            columns["participant"] = pl.Series(names).gather((self._subjects[owners] - 1) % len(names))
+        columns["phase"] = pl.Series([self._phase]).new_from_index(0, len(owners))
+        series = []
+        for column, kind in schema_of(name, procedure.optional_columns, origins=True).items():
+            if columns.get(column) is None:
+                series.append(pl.Series(column, dtype=kind).clear(len(owners)))
+            else:
+                series.append(pl.Series(column, columns[column], kind, nan_to_null=True))
+        table = pl.DataFrame(series)
+        if diverged.any():
+            table = table.with_columns(pl.when(~pl.col("diverged")).then(each) for each in _SCORES if each in table)
+        return table
+
+    def predictions(self, meter: Meter, scores: Scores, rows: NDArray, counts: NDArray | None) -> Any:
+        """The predicted tokens as text: for each row, or joined for items that have `counts` rows each."""
+        tokens = meter.predicted_tokens(scores, rows)
+        if tokens is None:
+            return None
+        if counts is None or len(counts) == len(tokens):
+            return self.spelled(tokens)
+        return joined(self._words, tokens, counts)
+
+    def spelled(self, tokens: NDArray) -> pl.Series:
+        return pl.Series(self._words.tolist()).gather(tokens % len(self._words))
+
+    def items(self, name: str, probe: Probe, scores: Scores) -> pl.DataFrame:
+        """The table of trials, or of endpoints."""
+        meter = probe.meter
+        columns = self._places(probe, np.arange(len(meter.counts)))
+        columns |= {name: values.ravel() for name, values in probe.by_item(scores).items()}
+        columns["item"] = self._materials.texts(meter.spoken)
+        columns["predicted"] = self.predictions(meter, scores, np.arange(meter.counts.sum()), meter.counts)
+        columns[ORIGIN] = self._materials.origins(probe.sets)
+        return self.table(name, np.arange(len(meter.counts)) // meter.spoken.count, columns)
+
+    def positions(self, probe: Probe, scores: Scores) -> pl.DataFrame:
+        meter = probe.meter
+        rows = np.arange(meter.counts.sum())
+        columns = self._at_positions(probe, rows) | scores.measures
+        columns["predicted"] = self.predictions(meter, scores, rows, None)
+        return self.table("positions", meter.spoken.targets[0], columns)
+
+    def outputs(self, probe: Probe, scores: Scores) -> pl.DataFrame:
+        """A row for each scored position and output unit. A localist unit is named by the subject's token."""
+        assert scores.outputs is not None
+        book = self._materials.design.codebook
+        size = scores.outputs.shape[1]
+        names = np.tile(np.array(book.units[:size], object), (len(self._subjects), 1))
+        if book.localist:
+            names[:, : book.size] = self._materials.row_spellings()
+        rows, units = np.divmod(np.arange(scores.outputs.size), size)
+        owners = probe.meter.spoken.targets[0][rows]
+        columns = self._at_positions(probe, rows)
+        columns["output_unit"] = pl.Series(names.ravel().tolist()).gather(owners.astype(np.int64) * size + units)
+        columns["output_value"] = scores.outputs.ravel()
+        columns["error"] = scores.measures["error"][rows]  # only to tell who diverged
+        return self.table("outputs", owners, columns)
+
+    def curves(self, sets: list[str], steps: list[int], means: list[dict[str, NDArray]]) -> pl.DataFrame:
+        """`means` has, for each step, subjects x sets of each measure."""
+        owners, step, place = np.indices((len(self._subjects), len(steps), len(sets))).reshape(3, -1)
+        columns: dict[str, Any] = {"step": np.array(steps)[step], "set": pl.Series(sets).gather(place)}
+        for name in means[0]:
+            columns[name] = np.stack([each[name] for each in means], axis=1).ravel()
+        return self.table("curves", owners, columns)
+
+    def training(self, trials: NDArray, reached: NDArray | None, errors: list[NDArray]) -> pl.DataFrame:
+        columns = {"trials": trials, "reached": None if reached is None else reached & ~self._diverged}
+        columns |= dict(zip(("error_before", "error_after"), errors))
+        return self.table("training", np.arange(len(self._subjects)), columns)
+
+    def _places(self, probe: Probe, items: NDArray) -> dict[str, Any]:
+        """The set of each item, and its place in that."""
+        own = items % sum(probe.sizes)
+        trials = np.concatenate([np.arange(1, size + 1) for size in probe.sizes])
+        sets = np.arange(len(probe.sets)).repeat(probe.sizes)
+        return {"set": pl.Series(probe.sets).gather(sets[own]), "trial": trials[own]}
+
+    def _at_positions(self, probe: Probe, rows: NDArray) -> dict[str, Any]:
+        meter = probe.meter
+        columns = self._places(probe, meter.item_of_row[rows])
+        columns["position"] = meter.positions[rows]
+        columns["token"] = self.spelled(meter.spoken.tokens[meter.spoken.targets][rows])
+        return columns
 
 
-def frame(schema: dict[str, Any], pieces: Sequence[Rows]) -> pl.DataFrame:
-    """The pieces as one table, subject by subject. A diverged subject has no scores."""
-    if not pieces:
-        return pl.DataFrame(schema=schema)
-    columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in schema}
-    order = columns["subject"].argsort(kind="stable") if len(pieces) > 1 else slice(None)
-    if (diverged := columns["diverged"]).any():
-        for name in {*MEASURES, "predicted", "error_after"} & set(columns):
-            columns[name][diverged] = None if name == "predicted" else np.nan
-    return pl.DataFrame(
-        [
-            pl.Series(
-                name,
-                column[order].tolist() if column.dtype == object else column[order],
-                schema[name],
-                nan_to_null=True,
-            )
-            for name, column in columns.items()
-        ]
-    )
-
-
-def _joined(words: NDArray, sizes: NDArray) -> NDArray:
-    """Consecutive groups of words, each joined by spaces."""
-    if len(words) == len(sizes):
-        return words
-    listed, ends = words.tolist(), sizes.cumsum().tolist()
-    return np.array([" ".join(listed[start:end]) for start, end in zip([0, *ends], ends)], object)
-
-
-def spelled(items: Items, tokens: Sequence[str]) -> NDArray:
-    """Every subject's items as text, without markers."""
-    subjects = len(items.tokens)
-    if subjects > 1 and (items.tokens == items.tokens[0]).all() and (items.starts == items.starts[0]).all():
-        first = Items(items.tokens[:1], items.starts[:1], items.marked[:1], items.streams[:1])
-        return np.tile(spelled(first, tokens), subjects)
-    words = np.array(tokens, object)
-    markers = (words == START) | (words == END)
-    shown = items.real & ~markers[items.tokens]
-    return _joined(words[items.tokens[shown]], np.bincount(items.numbers[shown], minlength=items.streams.size))
-
-
-def _rows(subjects: Sequence[int], phase: str, owner: NDArray, diverged: NDArray, measures: NDArray | None) -> Rows:
-    rows = {
-        "subject": np.asarray(subjects)[owner],
-        "phase": np.full(len(owner), phase, object),
-        "diverged": diverged[owner],
-    }
-    return rows if measures is None else rows | dict(zip(MEASURES, measures.reshape(len(owner), -1).T.astype(float)))
-
-
-def test_rows(
-    subjects: Sequence[int], phase: str, tokens: Sequence[str], probe: Probe, scores: Scores, diverged: NDArray
-) -> Rows:
-    means, counts = probe.by_item(scores), probe.counts.ravel()
-    diverged = diverged | np.isnan(means[:, :, 0]).any(axis=1)
-    return _rows(subjects, phase, np.arange(len(subjects)).repeat(sum(probe.sizes)), diverged, means) | {
-        "set": np.tile(np.array(probe.sets, object).repeat(probe.sizes), len(subjects)),
-        "trial": np.tile(np.concatenate([np.arange(size) + 1 for size in probe.sizes]), len(subjects)),
-        "item": spelled(probe.items, tokens),
-        ORIGIN: probe.origins(),
-        "predicted": _joined(np.array([*tokens, TIE], object)[probe.predicted_tokens(scores)], counts),
-    }
-
-
-def position_rows(trials: Rows, tokens: Sequence[str], probe: Probe, scores: Scores) -> Rows:
-    """The rows of a test, spread over their scored positions."""
-    words, counts, items = np.array([*tokens, TIE], object), probe.counts.ravel(), probe.items
-    rows = {name: trials[name].repeat(counts) for name in ("subject", "phase", "set", "trial", "diverged")}
-    return rows | dict(zip(MEASURES, scores.measures.T.astype(float))) | {
-        "position": items.targets[1] - items.starts[:, :-1].ravel().repeat(counts) + int(START not in tokens),
-        "token": words[items.tokens[items.targets]],
-        "predicted": words[probe.predicted_tokens(scores)],
-    }  # fmt: skip
-
-
-def curve_rows(subjects: Sequence[int], phase: str, sets: Sequence[str], log: Log, diverged: NDArray) -> Rows:
-    curves = np.stack(log.curves, axis=1)  # subjects x steps x sets x measures
-    diverged = diverged | np.isnan(curves[..., MEASURES.index("error")]).any(axis=(1, 2))
-    owner = np.arange(len(subjects)).repeat(len(log.steps) * len(sets))
-    return _rows(subjects, phase, owner, diverged, curves) | {
-        "step": np.tile(np.repeat(log.steps, len(sets)), len(subjects)),
-        "set": np.tile(np.array(sets, object), len(subjects) * len(log.steps)),
-    }
-
-
-def training_rows(subjects: Sequence[int], phase: str, log: Log, criterion: bool, diverged: NDArray) -> Rows:
-    reached = (log.reached & ~diverged).astype(object) if criterion else np.full(len(subjects), None)
-    before, after = log.errors or np.full((2, len(subjects)), np.nan)
-    rows = _rows(subjects, phase, np.arange(len(subjects)), diverged, None)
-    return rows | {"trials": log.trials, "reached": reached, "error_before": before, "error_after": after}
+def in_order(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Several tables as one, subject by subject."""
+    if len(tables) == 1:
+        return tables[0]
+    return pl.concat(tables).sort("subject", maintain_order=True)

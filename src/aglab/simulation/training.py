@@ -1,198 +1,210 @@
-"""One training phase: cutting it into parts, monitoring it, and stopping subjects at a criterion."""
+"""One training phase: cutting its schedule into parts, and taking a learner through them."""
 
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import tee
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from aglab import limits
-from aglab.errors import InputError, at_most
-from aglab.experiment.phases import Phase, names
-from aglab.kernels.scoring import MEASURES
-from aglab.kernels.simd import memory
-from aglab.learners.base import Learner
-from aglab.learners.lessons import Lesson, Part, Task, Weights, stack
+from aglab.errors import InputError
+from aglab.experiment.phases import Training
+from aglab.learners.base import Learner, OnlineLearner
+from aglab.learners.lessons import Items, Lesson, Part, Task
+from aglab.learners.weights import Weights, copied, group_of
 from aglab.simulation.materials import Materials
-from aglab.simulation.probes import Probe, Scores
+from aglab.simulation.online import OnlineScores, reports_itself
+from aglab.simulation.probes import Probe
+from aglab.simulation.records import Records
+from aglab.simulation.schedules import TrialList, schedule
+from aglab.simulation.state import State
+from aglab.simulation.steps import steps_of, tokens_heard
+from aglab.simulation.watching import Monitor, Referee
 
-_PART = 50_000  # tokens a subject hears between two chances to stop
-_HUGE = 1e6  # a weight beyond this has diverged, even if saturated units hide it
-
-
-@dataclass(frozen=True)
-class State:
-    """A cohort between phases. Its arrays are never changed."""
-
-    weights: Weights
-    seen: NDArray[np.bool_]  # subjects x tokens: trained on so far
-    current: NDArray[np.bool_]  # the same for the latest list
-    diverged: NDArray[np.bool_]
-
-    def candidates(self, phase: Phase) -> NDArray[np.bool_]:
-        if phase.candidates == "all":
-            return np.ones_like(self.seen)
-        return self.current if phase.candidates == "current" else self.seen
+PART_TOKENS = 50_000  # that a subject hears between two chances to stop
 
 
-@dataclass
-class Log:
-    """What happened in a training phase."""
-
-    trials: NDArray[np.int64]  # heard by each subject
-    reached: NDArray[np.bool_]
-    errors: list[NDArray] = field(default_factory=list)  # before and after, if asked for
-    steps: list[int] = field(default_factory=list)
-    curves: list[NDArray] = field(default_factory=list)  # at each step: subjects x sets x measures
-    latest: Scores | None = None  # the monitored sets at the last of those steps
-    on_stopping: Scores | None = None  # the same, for each subject that has stopped, as it stopped
+class _Cut(NamedTuple):
+    part: Part
+    trial_list: TrialList
+    heard: int  # the trials of the phase up to its end
+    tokens: NDArray[np.bool_]  # subjects x tokens: those of its list
 
 
-class Training:
-    """A training phase of some subjects, ready to be run."""
+class Trainer:
+    """A training phase of subjects who have equally many trials.
 
-    def __init__(self, materials: Materials, task: Task, phase: Phase) -> None:
-        self._materials, self._task, self._phase = materials, task, phase
-        self.total = materials.design.trials(phase)
-        self._step = self.total // phase.novelty.iterations if phase.novelty else 1  # trials in a step
-        self.monitor = Probe(materials, task, phase, phase.scored_sets) if phase.monitor else None
-        self._checkpoints = self._moments() if phase.monitor else []
-        self._checks: Sequence[int] = []
-        if until := phase.until:
-            self._criterion = Probe(materials, task, phase, names(until.set or phase.train))
-            self._checks = range(until.every, self.total + 1, until.every)
+    Args:
+        materials: What they hear.
+        task: How that is coded.
+        learner: With the settings that it has in this phase.
+        phase: One of the procedure's.
+        pulse: Called after every part. It may raise to stop the work.
+    """
 
-    def _moments(self) -> list[int]:
-        """The checkpoints, in trials."""
-        given, steps = self._phase.checkpoints, self.total // self._step
-        if isinstance(given, list):
-            if max(given) > steps:
-                raise InputError(f"checkpoint {max(given)} lies past the phase's {steps} steps. Remove it.")
-            return sorted({step * self._step for step in given})
-        every = given or (1 if self._phase.novelty else -(-steps // 20))
-        at_most(steps // every, limits.CHECKPOINTS, "checkpoints", "Raise 'checkpoints', the steps between two.")
-        return [step * self._step for step in [*range(every, steps, every), steps]]
+    def __init__(
+        self, materials: Materials, task: Task, learner: Learner, phase: Training, pulse: Callable[[], None]
+    ) -> None:
+        self._materials = materials
+        self._task = task
+        self._learner = learner
+        self._phase = phase
+        self._pulse = pulse
+        design = materials.design
+        subject = materials.subjects[0]
+        self._total = design.trials(phase, subject if design.stimuli.ragged else 1)
+        self._inside_stream = bool(phase.monitor) and steps_of(design, phase).in_tokens
+        length = tokens_heard(design, phase, subject) if self._inside_stream else self._total
+        self._monitor = Monitor(materials, task, learner, phase, length) if phase.monitor else None
+        self._referee = Referee(materials, task, learner, phase, self._total) if phase.until else None
+        self._reports = phase.online and reports_itself(design, phase, learner)
+        self._changes = phase.teaches or not task.reset  # else nothing is learned and no state is carried
 
-    def _parts(self, handed_out: deque[tuple[int, NDArray]]) -> Iterator[Part]:
-        """Cut at every checkpoint and check. For each part, note the trials up to its end and its list's tokens."""
+    def run(self, before: State) -> tuple[State, dict[str, pl.DataFrame]]:
+        """The state after the phase, and its tables."""
+        phase = self._phase
+        monitor = self._monitor
+        referee = self._referee
+        state = before = self._reinitialized(before)
+        online = None
+        if phase.online:
+            online = OnlineScores(self._materials, self._task, self._learner, phase, before.candidates(phase))
+        if monitor:
+            monitor.look(0, state)
+
+        for cut, weights in self._progress(before.weights, online):
+            state = self._having_heard(replace(state, weights=weights), cut.tokens)
+            if monitor and not self._inside_stream:
+                monitor.look(cut.heard, state)
+            if referee and (stopping := referee.judge(cut.heard, state)).any():
+                if monitor:
+                    monitor.stop(stopping, state)
+                if referee.reached.all():
+                    break
+
+        if monitor and self._inside_stream:
+            self._look_inside_stream(monitor, before.weights, state)
+        weights = referee.as_they_stopped(state.weights) if referee else state.weights
+        diverged = state.diverged | self._learner.diverged(weights, self._task.subjects)
+        after = replace(state, weights=weights, diverged=diverged)
+        return after, self._tables(before, after, online)
+
+    def _reinitialized(self, state: State) -> State:
+        phase = self._phase
+        if not phase.reinitialize:
+            return state
+        fresh = self._learner.start(
+            self._task, lambda purpose: self._materials.random(f"{phase.name} weights {purpose}")
+        )
+        chosen = {name: array for name, array in fresh.items() if group_of(name) in phase.reinitialize}
+        return replace(state, weights=state.weights | chosen)
+
+    def _having_heard(self, state: State, tokens: NDArray[np.bool_]) -> State:
+        if not self._phase.teaches:
+            return state
+        current = np.where(self._referee.reached[:, None], state.current, tokens) if self._referee else tokens
+        return replace(state, seen=state.seen | current, current=current)
+
+    def _cuts(self) -> Iterator[_Cut]:
+        """A part ends at every checkpoint and every check of the criterion."""
+        moments: list[Sequence[int]] = []
+        if self._monitor and not self._inside_stream:
+            moments.append(self._monitor.moments)
+        if self._referee:
+            moments.append(self._referee.moments)
+        one_by_one = self._phase.online and self._changes and not self._reports
         heard = 0
-        for spoken, lists in self._materials.iterations(self._phase):
-            items = self._materials.coded(spoken)
-            tokens = items.present(self._task.tokens)
-            longest = max(1, _PART * (items.starts.shape[1] - 1) // items.tokens.shape[1])
-            for order, epochs in lists:
-                start, size = 0, order.shape[1] * epochs
-                while start < size:
-                    stop = min(size, start + longest)
-                    for moments in (self._checkpoints, self._checks):
-                        if (following := bisect_right(moments, heard)) < len(moments):
-                            stop = min(stop, start + moments[following] - heard)
-                    heard += stop - start
-                    handed_out.append((heard, tokens))
-                    yield Part(items, order, epochs, start, stop)
-                    start = stop
+        spoken = None
+        for trial_list in schedule(self._materials, self._phase):
+            if trial_list.items is not spoken:
+                spoken = trial_list.items
+                items = self._materials.coded(spoken)
+                tokens = items.present(self._task.tokens)
+                longest = 1 if one_by_one else max(1, PART_TOKENS * items.count // items.tokens.shape[1])
+            start = 0
+            size = trial_list.order.shape[1] * trial_list.epochs
+            while start < size:
+                stop = min(size, start + longest)
+                for series in moments:
+                    if (following := bisect_right(series, heard)) < len(series):
+                        stop = min(stop, start + series[following] - heard)
+                heard += stop - start
+                yield _Cut(Part(items, trial_list.order, trial_list.epochs, start, stop), trial_list, heard, tokens)
+                start = stop
 
-    def _progress(self, learner: Learner, weights: Weights) -> Iterator[tuple[Weights, int, NDArray]]:
-        """After each part: the weights, the trials heard so far, and the tokens of the part's list.
-
-        A learner may read its lesson ahead, so its n-th answer is matched with the n-th part.
-        """
-        phase, handed_out = self._phase, deque[tuple[int, NDArray]]()
-        frozen = frozenset(phase.freeze if phase.teaches else learner.groups)
-        lesson = Lesson(self._parts(handed_out), frozen, lambda p: self._materials.random(f"{phase.name} {p}"))
-        if phase.teaches or not self._task.reset:
-            answers = learner.train(copied(weights), self._task, lesson)
-        else:  # nothing is learned and no state is carried, so nothing can change
-            answers = (weights for _ in lesson)
-        fault = InputError(f"{type(learner).__name__}.train must yield once after every part of the lesson.")
-        heard = 0
-        for answer in answers:
-            if not handed_out:
+    def _progress(self, weights: Weights, online: OnlineScores | None) -> Iterator[tuple[_Cut, Weights]]:
+        """The weights after each part. The learner has the parts from an iterator of its own, and may read ahead."""
+        cuts, learners_cuts = tee(self._cuts())
+        answers = self._answers(weights, (cut.part for cut in learners_cuts), self._reports)
+        fault = InputError(f"{type(self._learner).__name__}.train must yield once after every part of the lesson.")
+        for cut in cuts:
+            if online and not self._reports:
+                online.test(weights, cut.trial_list, cut.part)
+            answer = next(answers, None)
+            if answer is None:
                 raise fault
-            heard, tokens = handed_out.popleft()
-            yield answer, heard, tokens
-        if heard < self.total:
+            if online and self._reports:
+                weights, reported = answer
+                online.take(reported, cut.trial_list, cut.part)
+            else:
+                weights = answer
+            self._pulse()
+            yield cut, weights
+        if next(answers, None) is not None:
             raise fault
 
-    def run(self, learner: Learner, before: State, pulse: Callable[[], None]) -> tuple[State, Log]:
-        phase, subjects = self._phase, self._task.subjects
-        log = Log(np.full(subjects, self.total), np.zeros(subjects, bool))
-        checkpoints = set(self._checkpoints)
-        stopped: dict[int, Weights] = {}  # their copies go on training, but nothing more is read from those
-        state = before
-        if 0 in checkpoints:
-            self._record(0, self._monitored(learner, state, log), log)
-        for weights, heard, tokens in self._progress(learner, before.weights):
-            pulse()
-            state = replace(state, weights=weights)
-            if phase.teaches:
-                current = np.where(log.reached[:, None], state.current, tokens) if stopped else tokens
-                state = replace(state, seen=state.seen | current, current=current)
-            if heard in checkpoints:
-                self._record(heard, self._monitored(learner, state, log), log)
-            if phase.until and (heard in self._checks or heard == self.total):
-                stopped |= self._stop_those_who_pass(learner, state, heard, log)
-                if log.reached.all():
-                    break
-        if log.on_stopping is not None:
-            for moment in self._checkpoints[len(log.steps) :]:
-                self._record(moment, log.on_stopping, log)
-        weights = state.weights
-        if stopped:
-            weights = stack([stopped.get(s) or _of_subject(weights, s) for s in range(subjects)])
-        if phase.learning_check:
-            log.errors = self._training_errors(learner, [before.weights, weights], state.seen)
-        return replace(state, weights=weights, diverged=state.diverged | _diverged(weights, subjects)), log
+    def _answers(self, weights: Weights, parts: Iterator[Part], reporting: bool) -> Iterator[Any]:
+        if not self._changes:
+            return (weights for _ in parts)
+        phase = self._phase
+        frozen = frozenset(phase.freeze if phase.teaches else self._learner.groups)
+        lesson = Lesson(parts, frozen, lambda purpose: self._materials.random(f"{phase.name} {purpose}"))
+        train = cast(OnlineLearner, self._learner).train_online if reporting else self._learner.train
+        return iter(train(copied(weights), self._task, lesson))
 
-    def _monitored(self, learner: Learner, state: State, log: Log) -> Scores:
-        """The monitored sets now. A subject that has stopped keeps the scores with which it stopped."""
-        assert self.monitor
-        scores = self.monitor.score(learner, state.weights, state.candidates(self._phase))
-        if log.on_stopping is None:
-            return scores
-        return self.monitor.choose(log.reached, log.on_stopping, scores)
+    def _look_inside_stream(self, monitor: Monitor, first: Weights, final: State) -> None:
+        """At each checkpoint, a copy of the cohort for which the phase ended at that token."""
+        stream = self._materials.coded(next(schedule(self._materials, self._phase)).items)
+        length = stream.tokens.shape[1]
+        once = np.zeros((self._task.subjects, 1), np.int32)
+        for moment in sorted(set(monitor.moments) - {0}):
+            weights = final.weights
+            if moment < self._total * length:
+                times, rest = divmod(moment, length)
+                parts = [Part(stream, once, times, 0, times)] if times else []
+                if rest > 1:  # a single token teaches nothing
+                    parts.append(Part(_opening(stream, rest), once, 1, 0, 1))
+                *_, weights = first, *self._answers(first, iter(parts), reporting=False)
+            monitor.look(moment, replace(final, weights=weights))
+            self._pulse()
 
-    def _record(self, heard: int, scores: Scores, log: Log) -> None:
-        assert self.monitor
-        log.curves.append(self.monitor.by_set(scores))
-        log.steps.append(heard // self._step)
-        log.latest = scores
-
-    def _stop_those_who_pass(self, learner: Learner, state: State, heard: int, log: Log) -> dict[int, Weights]:
-        until = self._phase.until
-        assert until
-        scores = self._criterion.score(learner, state.weights, state.candidates(self._phase))
-        level = self._criterion.by_item(scores)[:, :, MEASURES.index(until.measure)].mean(axis=1)
-        passes = level >= until.above if until.above is not None else level <= until.below
-        stopping = passes & ~log.reached
-        if self.monitor and stopping.any():
-            log.on_stopping = self._monitored(learner, state, log)
-        log.reached |= stopping
-        log.trials[stopping] = heard
-        return {s: _of_subject(state.weights, s) for s in np.flatnonzero(stopping).tolist()}
-
-    def _training_errors(self, learner: Learner, cohorts: list[Weights], seen: NDArray) -> list[NDArray]:
-        """For each of the cohorts, every subject's mean error at the trained positions of the training sets."""
-        phase = self._phase.model_copy(update={"score": self._phase.learn})
-        probe = Probe(self._materials, self._task, phase, names(phase.train))
-        error = MEASURES.index("error")
-        return [probe.by_item(probe.score(learner, weights, seen))[:, :, error].mean(axis=1) for weights in cohorts]
+    def _tables(self, before: State, after: State, online: OnlineScores | None) -> dict[str, pl.DataFrame]:
+        phase = self._phase
+        records = Records(self._materials, phase.name, after.diverged)
+        errors = []
+        if phase.learning_check:  # at the trained positions of the training sets
+            checking = phase.model_copy(update={"score": phase.learn})
+            probe = Probe(self._materials, self._task, self._learner, checking, phase.trained_sets)
+            errors = [probe.by_item(probe.score(state))["error"].mean(axis=1) for state in (before, after)]
+        heard = self._referee.trials if self._referee else np.full(self._task.subjects, self._total)
+        tables = {"training": records.training(heard, self._referee.reached if self._referee else None, errors)}
+        if (monitor := self._monitor) and monitor.latest:
+            tables["curves"] = records.curves(phase.scored_sets, monitor.steps, monitor.means)
+            tables["endpoints"] = records.items("endpoints", monitor.probe, monitor.latest)
+        if online:
+            tables["online"] = online.table(records, heard)
+        return tables
 
 
-def _of_subject(weights: Weights, subject: int) -> Weights:
-    return {name: np.array(array[subject]) for name, array in weights.items()}
-
-
-def copied(weights: Weights) -> Weights:
-    return {name: memory.copy(array) if array.dtype == np.float32 else array.copy() for name, array in weights.items()}
-
-
-def _diverged(weights: Weights, subjects: int) -> NDArray[np.bool_]:
-    diverged = np.zeros(subjects, bool)
-    for array in weights.values():
-        if array.dtype.kind == "f" and array.size:
-            rows, limit = array.reshape(subjects, -1), _HUGE if array.dtype == np.float32 else np.inf
-            diverged |= ~((rows.max(axis=1) < limit) & (rows.min(axis=1) > -limit))
-    return diverged
+def _opening(stream: Items, length: int) -> Items:
+    """The first tokens of each subject's only item."""
+    return Items(
+        tokens=stream.tokens[:, :length].copy(),
+        starts=np.minimum(stream.starts, length),
+        marked=stream.marked[:, :length].copy(),
+        streams=stream.streams,
+        spell=lambda: stream.spellings[:, :length],
+    )

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from aglab.errors import InputError, listing, unknown
 from aglab.spreadsheets.cells import Row, label
 
-Column = str | int  # a header, or a number from 1
+Column = str | Annotated[int, Field(ge=1, strict=True)]  # a header, or a number from 1
 _TOP = 50  # rows in which a header is looked for
 _HEADINGS = re.compile(
     r"(item|word|string|stimul(us|i)|sequence|token|foil|syllable|slot|position)s?[ _]?\d*"

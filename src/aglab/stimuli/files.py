@@ -12,7 +12,7 @@ from aglab.spreadsheets import layout
 from aglab.spreadsheets.cells import Row, label, number, refuse_converted, refuse_thousands, whole
 from aglab.spreadsheets.layout import Column, Table
 from aglab.spreadsheets.rows import is_table, read_lines, read_rows
-from aglab.stimuli.sources import StimulusSet
+from aglab.stimuli.reading import FileSettings
 from aglab.stimuli.splitting import Splitter, cuts_into_letters
 from aglab.stimuli.texts import Entry, Text, items_of
 from aglab.stimuli.tokens import SPLIT_HINT
@@ -26,8 +26,8 @@ _ROW_A_TOKEN = (
 )
 
 
-def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[str, Any]:
-    """The `items`, and the `weights` if any, that stand for a set's file."""
+def read_items(settings: FileSettings, path: Path, splitter: Splitter) -> dict[str, Any]:
+    """The `items` and any `weights`, or the lists `by_subject`, that stand for a set's file."""
     with within(path):
         table = _table(settings, path)
         rows, skipped = table.rows[: max(0, len(table.rows) - (settings.footer or 0))], set(settings.skip or ())
@@ -35,9 +35,13 @@ def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[st
         if layout.LAST in settings.where:
             table = table.with_last_cells_aligned()
         columns = _item_columns(settings, table)
-        for column in [*settings.where, *_listed(settings.group)]:
+        for column in [*settings.where, *_listed(settings.group), *_listed(settings.subject)]:
             table = replace(table, rows=_filled_down(table.rows, table.index(column), columns, settings.fill_down))
-        entries = _entries(settings, table, _chosen_rows(settings, table), columns)
+        chosen = _chosen_rows(settings, table)
+        if settings.subject is None:
+            entries = _entries(settings, table, chosen, columns)
+        else:
+            entries = _participants_entries(settings, table, chosen, columns)
         if settings.skip is None:
             layout.refuse_notes([(text.line or 0, text.text) for entry in entries for text in entry.texts[:1]])
         items = [(item, entry) for item, entry in items_of(entries, settings, splitter) if item]
@@ -45,6 +49,11 @@ def read_items(settings: StimulusSet, path: Path, splitter: Splitter) -> dict[st
             raise InputError(f"column {settings.column!r} holds no items. Name another column.")
         _check_split(settings, items)
         _check_odd_one(settings, table, items)
+        if settings.subject is not None:
+            lists: dict[str, list[list[str]]] = {}
+            for item, entry in items:
+                lists.setdefault(entry.participant, []).append(item)
+            return {"by_subject": lists}
         found: dict[str, Any] = {"items": [item for item, _ in items]}
         if settings.weight is not None:
             found["weights"] = [entry.weight for _, entry in items]
@@ -57,14 +66,14 @@ def _listed(columns: Column | list[Column] | None) -> list[Column]:
     return columns if isinstance(columns, list) else [columns]
 
 
-def _other_columns(settings: StimulusSet) -> list[Column]:
-    return [*_listed(settings.group), *_listed(settings.weight), *settings.where]
+def _other_columns(settings: FileSettings) -> list[Column]:
+    return [*_listed(settings.group), *_listed(settings.weight), *_listed(settings.subject), *settings.where]
 
 
-def _table(settings: StimulusSet, path: Path) -> Table:
+def _table(settings: FileSettings, path: Path) -> Table:
     columns = _listed(settings.column) + _other_columns(settings)
     if not columns and settings.column is None and not is_table(path):
-        settings.forbid("sheet", "on a text file")
+        settings.forbid("sheet", where="on a text file")
         lines = read_lines(path, settings.charset)
         _refuse_tabular(lines, settings)
         return layout.under_unnamed_header(lines, settings.header)
@@ -78,11 +87,11 @@ def _table(settings: StimulusSet, path: Path) -> Table:
         )
     if not names:
         return layout.under_unnamed_header(rows, settings.header)
-    settings.forbid("header", "when columns are given by their headers")
+    settings.forbid("header", where="when columns are given by their headers")
     return layout.under_named_header(rows, columns)
 
 
-def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
+def _refuse_tabular(rows: list[Row], settings: FileSettings) -> None:
     """Lines with tabs between phrases, a column of numbers beside words, or a label after a word."""
     lines = [row.cells[0] for row in rows]
     words = [line.replace('"', "").split() for line in lines[1:] or lines]
@@ -106,14 +115,14 @@ def _refuse_tabular(rows: list[Row], settings: StimulusSet) -> None:
         )
 
 
-def _item_columns(settings: StimulusSet, table: Table) -> list[int]:
+def _item_columns(settings: FileSettings, table: Table) -> list[int]:
     if listed := _listed(settings.column):
         return [table.index(column) for column in listed]
     others = {table.index(column) for column in _other_columns(settings)} | table.row_names
     return [index for index in range(max((len(row.cells) for row in table.rows), default=0)) if index not in others]
 
 
-def _chosen_rows(settings: StimulusSet, table: Table) -> list[Row]:
+def _chosen_rows(settings: FileSettings, table: Table) -> list[Row]:
     rows = table.rows
     for column, wanted in settings.where.items():
         index = table.index(column)
@@ -148,7 +157,7 @@ def _filled_down(rows: list[Row], index: int, columns: list[int], fill: bool | N
     return filled
 
 
-def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list[int]) -> list[Entry]:
+def _entries(settings: FileSettings, table: Table, rows: list[Row], columns: list[int]) -> list[Entry]:
     group = settings.group
     runs = [[row] for row in rows] if group is None else _groups(table, rows, table.index(group))
     runs = [kept for run in runs if (kept := [row for row in run if any(map(row.cell, columns))])]
@@ -163,12 +172,35 @@ def _entries(settings: StimulusSet, table: Table, rows: list[Row], columns: list
         Entry(
             [text for row in run for text in _texts(row, columns, settings)],
             None if weight is None else number(run[0].cell(weight), run[0].line),
+            grouped=group is not None,
         )
         for run in runs
     ]
 
 
-def _refuse_totals(rows: list[Row], settings: StimulusSet) -> None:
+def _participants_entries(settings: FileSettings, table: Table, chosen: list[Row], columns: list[int]) -> list[Entry]:
+    """Each participant's rows are read as a table of their own."""
+    assert settings.subject is not None
+    index = table.index(settings.subject)
+    lines = {row.line for row in chosen}
+    own_rows: dict[str, list[Row]] = {}
+    for row in table.rows:
+        if not row.text(index) and row.line in lines and any(map(row.text, columns)):
+            raise InputError(
+                f"line {row.line}: the row has no participant. Fill the cell, or set fill_down = true if it is the one "
+                "above."
+            )
+        own_rows.setdefault(label(row.text(index)), []).append(row)
+    entries = []
+    for rows in own_rows.values():
+        if used := [row for row in rows if row.line in lines]:
+            participant = whole(used[0].cell(index))
+            own = _entries(settings, replace(table, rows=rows), used, columns)
+            entries += [entry._replace(participant=participant) for entry in own]
+    return entries
+
+
+def _refuse_totals(rows: list[Row], settings: FileSettings) -> None:
     *above, last = rows
     if settings.footer is None and layout.is_total(last):
         raise layout.like_a_summary(last.line, last.cells)
@@ -187,7 +219,7 @@ def _groups(table: Table, chosen: list[Row], column: int) -> list[list[Row]]:
     return [[row for _, row in run if row.line in lines] for run in runs]
 
 
-def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
+def _texts(row: Row, columns: list[int], settings: FileSettings) -> list[Text]:
     texts = [text for text in map(row.cell, columns) if text]
     for text in texts:
         refuse_converted(text, row.line)
@@ -205,7 +237,7 @@ def _texts(row: Row, columns: list[int], settings: StimulusSet) -> list[Text]:
     return [Text(text, row.line) for text in texts]
 
 
-def _check_odd_one(settings: StimulusSet, table: Table, items: list[tuple[list[str], Entry]]) -> None:
+def _check_odd_one(settings: FileSettings, table: Table, items: list[tuple[list[str], Entry]]) -> None:
     """An item that alone shares no token with any other may be a header, a total or a note."""
     in_items = Counter(token for item, _ in items for token in set(item))
     apart = [place for place, (item, _) in enumerate(items) if all(in_items[token] == 1 for token in item)]
@@ -225,7 +257,7 @@ def _check_odd_one(settings: StimulusSet, table: Table, items: list[tuple[list[s
         raise layout.like_notes([(line, cells[0])])
 
 
-def _check_split(settings: StimulusSet, items: list[tuple[list[str], Entry]]) -> None:
+def _check_split(settings: FileSettings, items: list[tuple[list[str], Entry]]) -> None:
     if "split" not in settings.model_fields_set and all(len(item) == 1 for item, _ in items):
         (token,), entry = items[0]
         raise InputError(

@@ -54,9 +54,9 @@ class GrammarSettings(Settings):
         if [self.transitions, self.rules, self.file].count(None) != 2:
             raise InputError("a grammar has either 'transitions', 'rules' or a 'file'. Give one of them.")
         if self.rules:
-            self.forbid("end", "in a grammar of rules")
+            self.forbid("end", where="in a grammar of rules")
         if self.file is None:
-            self.forbid("charset", "without 'file'")
+            self.forbid("charset", where="without 'file'")
         return self
 
     @property

@@ -3,19 +3,26 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-
-import numpy as np
+from functools import cached_property
+from typing import NamedTuple
 
 from aglab import limits
-from aglab.errors import InputError, at_most, listing, unknown
+from aglab.errors import InputError, at_most, listing
 from aglab.stimuli import proper_rules
 from aglab.stimuli.derivations import Derivations
 from aglab.stimuli.grammar_text import GrammarSettings, Symbol, read_rules
 from aglab.stimuli.proper_rules import Rules
-from aglab.stimuli.tokens import Item
+from aglab.stimuli.sampling import Sampler
+from aglab.stimuli.tokens import END, Item
 
 _Dotted = tuple[Symbol | None, tuple[Symbol, ...], int]  # a rule's head and body, and how much of that is matched
 _JUDGING = 500_000  # steps spent on strings that all prove legal, before a search for an illegal one ends
+
+
+class _Recognition(NamedTuple):
+    legal: bool
+    steps: int
+    successors: list[frozenset[str]]
 
 
 class Grammar:
@@ -24,14 +31,13 @@ class Grammar:
     def __init__(self, settings: GrammarSettings, spell: Callable[[str], str]) -> None:
         written, self.uneven = read_rules(settings)
         at_most(sum(len(rule.body) for rule in written), 10 * limits.GRAMMAR_RULES, "symbols", "Use fewer rules.")
+        self._settings = settings
         self._depth = settings.depth or math.inf
         self._start: Symbol = (settings.start,) if settings.start else written[0].head
         rules: Rules = {}
         for head, body, chance in written:
             spelled = tuple(spell(symbol) if isinstance(symbol, str) else symbol for symbol in body)
             rules.setdefault(head, []).append((spelled, chance))
-        if self._start not in rules:
-            raise unknown("start", settings.start, (head[0] for head in rules))
         symbols = {symbol for options in rules.values() for body, _ in options for symbol in body}
         self.tokens = {symbol for symbol in symbols if isinstance(symbol, str)}
         ending = self._shortest_strings(rules)
@@ -68,7 +74,7 @@ class Grammar:
 
     def strings(self, length: Sequence[int] | None) -> dict[Item, float]:
         """Every string within the lengths and the depth, the shortest first, with its probability."""
-        if length is None and self._depth == math.inf and self._recursive():
+        if length is None and self.is_endless:
             raise InputError("the grammar has endlessly many strings. Set length = [least, most] or 'sample'.")
         least, most = length or (1, limits.PATTERN_LENGTH)
         found = Derivations(self._rules, self._growth, self._depth, most).strings(
@@ -76,30 +82,13 @@ class Grammar:
         )
         return {item: found[item] for item in sorted(found, key=len) if len(item) >= least}
 
-    def draw(self, random: np.random.Generator, length: Sequence[int] | None) -> tuple[Item | None, int]:
-        """One string by the probabilities, or None if it broke the limits of length or depth; and the steps taken."""
-        least, most = length or (1, limits.PATTERN_LENGTH)
-        tokens: list[str] = []
-        todo: list[tuple[Symbol, dict[Symbol, int]]] = [(self._start, {})]  # each with the heads above it, counted
-        size, steps = self._shortest[self._start], 0
-        while todo:
-            symbol, above = todo.pop()
-            if isinstance(symbol, str):
-                tokens.append(symbol)
-                continue
-            steps += 1
-            if self._depth < math.inf:
-                above = {**above, symbol: above.get(symbol, 0) + 1}
-                if above[symbol] > self._depth:
-                    return None, steps
-            luck = random.random()
-            for (body, chance), growth in zip(self._rules[symbol], self._growth[symbol]):  # noqa: B007
-                if (luck := luck - chance) < 0:
-                    break
-            if (size := size + growth) > most:
-                return None, steps
-            todo += [(each, above) for each in reversed(body)]
-        return (tuple(tokens) if len(tokens) >= least else None), steps
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler(self._rules, self._start, self._shortest, self._settings.depth)
+
+    @property
+    def is_endless(self) -> bool:
+        return self._depth == math.inf and self._recursive()
 
     def _recursive(self) -> bool:
         unresolved = {head: {symbol for body, _ in options for symbol in body} for head, options in self._rules.items()}
@@ -110,7 +99,14 @@ class Grammar:
 
     def __contains__(self, item: Item) -> bool:
         """Whether the rules can make the item, at any depth."""
-        return self._recognise(item)[0]
+        return self._recognise(item).legal
+
+    def successors(self, item: Item) -> list[frozenset[str]]:
+        """After each of the item's openings, from the empty one to the whole: the tokens that may come next.
+
+        END is among them where the string may end. Once the item has broken the grammar, there are none.
+        """
+        return self._recognise(item, look_ahead=False).successors
 
     def judge(self) -> Callable[[Item], bool]:
         """`in`, for a search for illegal strings. It gives up once much work has met only legal ones."""
@@ -118,7 +114,7 @@ class Grammar:
 
         def is_legal(item: Item) -> bool:
             nonlocal wasted
-            legal, steps = self._recognise(item)
+            legal, steps, _ = self._recognise(item)
             wasted = wasted + steps if legal else 0
             if wasted > _JUDGING:
                 raise InputError(
@@ -129,8 +125,8 @@ class Grammar:
 
         return is_legal
 
-    def _recognise(self, item: Item) -> tuple[bool, int]:
-        """Earley's recogniser, and the steps that it took.
+    def _recognise(self, item: Item, look_ahead: bool = True) -> _Recognition:
+        """Earley's recogniser. With `look_ahead` it tries only rules that fit the next token, and lists no successors.
 
         The places at which a partly matched rule may have begun are the bits of one integer. That keeps even a
         very ambiguous grammar's steps to the square of the item's length.
@@ -138,6 +134,8 @@ class Grammar:
         waiting: list[dict[Symbol, dict[_Dotted, int]]] = []  # at each place: the rules that each symbol would advance
         agenda: list[tuple[_Dotted, int]] = [((None, (self._start,), 0), 1)]
         steps = 0
+        successors = []
+        complete = (None, (self._start,), 1)
         for place in range(len(item) + 1):
             waiting.append(defaultdict(dict))
             seen: dict[_Dotted, int] = {}
@@ -152,13 +150,17 @@ class Grammar:
                     wanted = waiting[place][body[matched]]
                     if not wanted:
                         openings = self._openings.get(body[matched], {})
-                        options = [*openings.get(None, ()), *openings.get(item[place], ())] if place < len(item) else []
+                        firsts = ((None, item[place]) if place < len(item) else ()) if look_ahead else openings
+                        options = [option for first in firsts for option in openings.get(first, ())]
                         agenda += [((body[matched], option, 0), 1 << place) for option in options]
                     wanted[head, body, matched + 1] = seen[rule]
                 elif head is not None:
                     agenda += [entry for origin in _bits(origins) for entry in waiting[origin][head].items()]
+            if not look_ahead:
+                tokens = [symbol for symbol in waiting[place] if isinstance(symbol, str)]
+                successors.append(frozenset([*tokens, END] if complete in seen else tokens))
             agenda = list(waiting[place][item[place]].items()) if place < len(item) else []
-        return (None, (self._start,), 1) in seen, steps
+        return _Recognition(complete in seen, steps, successors)
 
 
 def _bits(number: int) -> Iterator[int]:

@@ -7,7 +7,7 @@ import regex
 
 from aglab.errors import InputError, listing
 from aglab.stimuli.letters import letters, syllables
-from aglab.stimuli.sources import StimulusSet
+from aglab.stimuli.reading import NAMED_SPLITS, TextSettings
 from aglab.stimuli.tokens import KEEP_HINT, SPLIT_HINT, normal
 
 _MEANINGLESS = regex.compile(r"(?![\u200c\u200d])\p{Cf}")  # invisible; the two joiners are part of some spellings
@@ -29,7 +29,6 @@ _HAS_FILE_NAME = regex.compile(rf".{_ENDING}", regex.IGNORECASE)
 _DOTTED_WORD = regex.compile(rf"[^/\\]*\.(?:{_LIKE_SYLLABLES})", regex.IGNORECASE)
 _DASHES = str.maketrans(dict.fromkeys("‐‑–—", "-"))  # what a word processor makes of a hyphen
 _SEPARATORS = regex.compile(r"[,;|]")
-_NAMED_SPLITS = ("spaces", "letters", "syllables")
 
 
 @dataclass
@@ -41,7 +40,7 @@ class Splitter:
     file_names: str | None = None
     _files: dict[str, str] = field(default_factory=dict)  # the file behind each token
 
-    def tokens(self, text: str, settings: StimulusSet, alone: bool = True) -> list[str]:
+    def tokens(self, text: str, settings: TextSettings, alone: bool = True) -> list[str]:
         """`alone` says whether the text is all of its item."""
         text, split = _cleaned(text, settings), settings.split
         elements = _elements(text, split)
@@ -60,7 +59,7 @@ class Splitter:
         return self._from_file_names(text, "spaces", alone=False)[0] if _holds_file_names(text, "spaces") else text
 
     def _cut(self, text: str, split: str | int) -> list[str]:
-        if isinstance(split, str) and split not in _NAMED_SPLITS:
+        if isinstance(split, str) and split not in NAMED_SPLITS:
             return _between_separators(_unwrapped(text, split), split)
         words = [_unwrapped(word, split) for word in _unwrapped(text, split).split()]
         if split == "spaces":
@@ -78,7 +77,7 @@ class Splitter:
 
         Spaces cut a name that is a whole item, as in `ba po.wav`, but not one of several, as in `red square.png`.
         """
-        separator = split if isinstance(split, str) and split not in _NAMED_SPLITS else None
+        separator = split if isinstance(split, str) and split not in NAMED_SPLITS else None
         several = len(_HAS_FILE_NAME.findall(text)) > 1
         bounded = bool(separator) if several else not alone
         found = []
@@ -108,7 +107,7 @@ class Splitter:
         return name
 
 
-def _cleaned(text: str, settings: StimulusSet) -> str:
+def _cleaned(text: str, settings: TextSettings) -> str:
     if _IS_HTML.search(text):  # as jsPsych keeps a stimulus
         text = html.unescape(_TAG.sub(lambda tag: f" {tag['source'] or ''} ", text))
     text = normal(_MEANINGLESS.sub("", text))

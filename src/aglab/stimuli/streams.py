@@ -22,7 +22,8 @@ def stream(words: Sequence[Item], times: Any, no_repeat: str, pause: str | None,
     """The words in random order. `times` counts all words alike, each word, or each word's followers."""
     times = times if isinstance(times, list) else [times] * len(words)
     table = bool(times) and isinstance(times[0], list)
-    if not words or any(len(row) != len(words) for row in [times, *times * table]):
+    rows = [times, *times] if table else [times]
+    if not words or any(len(row) != len(words) for row in rows):
         raise InputError(f"'times' does not fit the {len(words)} words. Give one number, or one for each word.")
     counts = [sum(row) for row in times] if table else times
     size = sum(count * (len(word) + bool(pause)) for word, count in zip(words, counts))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from aglab.errors import InputError, within
-from aglab.stimuli.sources import StimulusSet
+from aglab.stimuli.reading import TextSettings
 from aglab.stimuli.splitting import Splitter, cuts_into_letters, is_bracketed
 from aglab.stimuli.tokens import KEEP_HINT
 
@@ -29,9 +29,11 @@ class Entry(NamedTuple):
 
     texts: list[Text]
     weight: float | None = None
+    grouped: bool = False  # whether the texts are the rows of one `group`
+    participant: str = ""
 
 
-def items_of(entries: Sequence[Entry], settings: StimulusSet, splitter: Splitter) -> list[tuple[list[str], Entry]]:
+def items_of(entries: Sequence[Entry], settings: TextSettings, splitter: Splitter) -> list[tuple[list[str], Entry]]:
     """Each item's tokens, with the entry that it comes from."""
     firsts = [entry.texts[0].text.strip() for entry in entries]
     if not splitter.keep_punctuation:
@@ -48,19 +50,19 @@ def items_of(entries: Sequence[Entry], settings: StimulusSet, splitter: Splitter
                 first, *others = text.split(settings.item_end) if settings.item_end else [text]
                 parts[-1].append(splitter.tokens(first, settings, alone=len(entry.texts) == 1))
                 parts += [[splitter.tokens(other, settings)] for other in others]
-        joined = [_joined(each, settings) for each in parts]
+        joined = [_joined(each, entry.grouped) for each in parts]
         items += [(item, entry) for item in joined if item or not settings.item_end]
     return items
 
 
-def _joined(parts: list[list[str]], settings: StimulusSet) -> list[str]:
+def _joined(parts: list[list[str]], grouped: bool) -> list[str]:
     first = parts[0]
-    if settings.group is not None and len(first) == len(parts) and all(part == first for part in parts):
+    if grouped and len(first) == len(parts) and all(part == first for part in parts):
         return first  # the whole item, repeated on the row of each of its tokens
     return [token for part in parts for token in part]
 
 
-def _are_numbered(texts: list[str], settings: StimulusSet) -> bool:
+def _are_numbered(texts: list[str], settings: TextSettings) -> bool:
     """Whether the texts are a numbered list: 1. ba po ba, 2. ko ga ko."""
     marks = [mark for mark in map(_NUMBERED.match, texts) if mark and mark["mark"] != settings.split]
     if not marks or len(marks) < len(texts):
@@ -71,7 +73,7 @@ def _are_numbered(texts: list[str], settings: StimulusSet) -> bool:
     return spaced or (counting and not texts[0][marks[0].end()].isdigit())
 
 
-def _refuse_doubtful_marks(texts: list[str], settings: StimulusSet) -> None:
+def _refuse_doubtful_marks(texts: list[str], settings: TextSettings) -> None:
     """Marks on every item that could be tokens, or the way in which the list was written."""
     if not texts:
         return

@@ -1,7 +1,16 @@
-"""Studies: experiments with claims about their results. One folder a paper."""
+"""Studies: experiments with claims about their results. aglab's own are folders here, just like a user's."""
 
-STUDIES = {
-    "alhama2018": "Alhama & Zuidema (2018): echo state networks, a delay line and novelty exposure",
-    "willits2013": "Willits (2013): simple recurrent networks and nonadjacent dependencies",
-    "identity-rules": "Past the papers: a network that learns whichever identity rule it hears",
-}
+import tomllib
+from pathlib import Path
+
+ABOUT = "about.toml"
+
+
+def built_in() -> dict[str, Path]:
+    """The folder of each, by its name."""
+    folders = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{ABOUT}"))
+    return {folder.name.replace("_", "-"): folder for folder in folders}
+
+
+def titles() -> dict[str, str]:
+    return {name: tomllib.loads((folder / ABOUT).read_text("utf-8"))["title"] for name, folder in built_in().items()}

@@ -1,14 +1,16 @@
 """Claims, and the evidence from which their verdicts are computed."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from aglab.analysis.scores import labels
 from aglab.analysis.statistics import compare, means
+from aglab.common.columns import factors_of
+from aglab.errors import InputError
 from aglab.experiment.questions import FLOOR
 
 
@@ -49,14 +51,21 @@ class Estimate:
         return self.value is not None and self.value >= level
 
     def __format__(self, spec: str) -> str:
-        spec, lost = spec or ".2f", f" ({self.diverged} diverged)" if self.diverged else ""
+        spec = spec or ".2f"
+        lost = f" ({self.diverged} diverged)" if self.diverged else ""
         if self.value is None:
             return f"no value{lost}"
-        return f"{self.value:{spec}}" + ("" if self.low is None else f" [{self.low:{spec}}, {self.high:{spec}}]") + lost
+        interval = "" if self.low is None else f" [{self.low:{spec}}, {self.high:{spec}}]"
+        return f"{self.value:{spec}}{interval}{lost}"
 
 
 def mean_of(table: pl.DataFrame, measure: str) -> Estimate:
-    """Over subjects, each of which first has its rows averaged."""
+    """A column's mean over subjects, each of which first has its rows averaged.
+
+    Args:
+        table: Rows of a result table, such as `results.trials.filter(set="legal")`.
+        measure: The column.
+    """
     subjects = _subjects(table, measure)
     mean, low, high = means(subjects, measure).select("mean", "low", "high").row(0)
     floor = FLOOR if measure == "discrimination" else 0.0
@@ -64,7 +73,7 @@ def mean_of(table: pl.DataFrame, measure: str) -> Estimate:
 
 
 def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estimate:
-    """First minus second, paired by subject."""
+    """The mean of `first` minus that of `second`, paired by subject. The arguments are as for `mean_of`."""
     both = (
         _subjects(first, measure)
         .rename({measure: "first"})
@@ -75,17 +84,34 @@ def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estim
 
 
 def _subjects(table: pl.DataFrame, measure: str) -> pl.DataFrame:
+    if table.is_empty():
+        raise InputError("the table has no rows. Check the names of the phase, set and condition in its filter.")
     return table.group_by("subject", maintain_order=True).agg(pl.col(measure).mean())
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A claim holds if all its `parts` do, fails if none does, and otherwise holds partly."""
+    """A claim holds if all its parts do, fails if none does, and otherwise holds partly.
+
+    Args:
+        parts: Whether each part of its test passed.
+        measured: The numbers behind that, in words.
+        estimate: The one number that a specification curve shows.
+        learned: False if the networks learned nothing, so that robustness counts this reading apart.
+    """
 
     parts: list[bool]
     measured: str
-    estimate: Estimate  # the one number that a specification curve shows
+    estimate: Estimate = Estimate(None)
     learned: bool = True
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.parts, list | tuple) or not self.parts:
+            raise TypeError("Evidence needs a list of one or more parts, each true or false")
+        if strange := [part for part in self.parts if not isinstance(part, bool | np.bool_)]:
+            raise TypeError(f"a part of the Evidence is {strange[0]!r:.40}, and not true or false")
+        if not isinstance(self.estimate, Estimate):
+            raise TypeError("the estimate must be an Estimate, as mean_of and difference give, or Estimate(number)")
 
     @property
     def verdict(self) -> str:
@@ -114,9 +140,6 @@ class Claim:
     def experiments(self) -> list[str]:
         return needs(self.function)
 
-    def __call__(self, results: Mapping[str, Any]) -> Evidence | None:
-        return self.function(*(results[name] for name in self.experiments))
-
 
 def needs(function: Callable[..., Any]) -> list[str]:
     """The experiments that a function's parameters name."""
@@ -124,14 +147,26 @@ def needs(function: Callable[..., Any]) -> list[str]:
 
 
 def claim(
-    statement: str, *, source: str, paper: str, quantity: str
+    statement: str, *, source: str = "", paper: str = "", quantity: str = "Estimate"
 ) -> Callable[[Callable[..., Evidence | None]], Claim]:
-    """`paper` is what the source reports; `quantity` names the evidence's estimate."""
+    """Mark a function in a study's claims.py as a claim.
+
+    Its parameters name the experiments whose Results it gets, and its docstring states the test. It returns Evidence,
+    or None if the claim makes no sense under the reading at hand.
+
+    Args:
+        statement: The claim in a sentence.
+        source: Where it is made, such as "Figure 2".
+        paper: What the source reports.
+        quantity: What the evidence's estimate is, for the axis of a specification curve.
+    """
+    if not isinstance(statement, str):
+        raise TypeError('write the claim in a sentence, as in @claim("Longer spans are harder.")')
     return lambda function: Claim(function, statement, source, paper, quantity)
 
 
 def learned(training: pl.DataFrame) -> bool:
     """Whether, in some cell, most subjects' error on the training sets fell by a tenth. Needs `learning_check`."""
-    fell = (pl.col("error_after") < 0.9 * pl.col("error_before")).fill_null(False)
-    cells = training.group_by(*labels(training), "phase").agg(share=fell.mean())
+    fell = (pl.col("error_after") < pl.col("error_before") - 0.1 * pl.col("error_before").abs()).fill_null(False)
+    cells = training.group_by(*factors_of(training), "phase").agg(share=fell.mean())
     return bool((cells["share"] > 0.5).any())

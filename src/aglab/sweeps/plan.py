@@ -1,49 +1,74 @@
-"""Checking a whole experiment before any work starts, and cutting what is missing into jobs."""
+"""Checking a whole experiment before any work starts."""
 
 import json
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from aglab.common.columns import Cells, taken_name
 from aglab.errors import listing, within
+from aglab.experiment.cells import Cell
 from aglab.experiment.experiment import Experiment
-from aglab.experiment.procedure import Cell, Procedure
 from aglab.learners import registry
-from aglab.simulation import feasibility
+from aglab.simulation import feasibility, loads
+from aglab.simulation.archive import origin_of
+from aglab.simulation.design import Design
+from aglab.simulation.lineage import stage_keys
 from aglab.simulation.simulation import Simulation
 from aglab.sweeps import placing
-from aglab.sweeps.jobs import Job
 
 _MOST_SUBJECTS = 64  # in one job
-_MOST_NUMBERS = 32_000_000  # by the learner's own estimate
-Done = Mapping[str, list[tuple[int, int]]]
-"""For each cell's key, the first and last subject of each finished job."""
+_MOST_NUMBERS = 32_000_000  # in one job, by the learner's own estimate
+_OVERHEAD = 100_000  # nanoseconds that a subject takes beside its training
+_ROWS = 2000  # cells that are held as Python objects at once
+
+
+class Demand(NamedTuple):
+    """What a cell asks of a job."""
+
+    memory: float  # the most bytes
+    beginning: tuple[str, str] | None  # equal for cells whose first training leaves the same networks
+    shared_effort: float  # a subject's nanoseconds in that training
 
 
 class Plan:
-    """`cells` has a row for each cell: its labels, then the columns of columns.BOOKKEEPING.
+    """An experiment that has been checked.
 
-    An experiment that is `proofread` has no typing slips, so its untrained tokens need no notice.
+    Args:
+        experiment: It is not changed.
+        proofread: Whether it has no typing slips, so that its untrained tokens need no notice.
+
+    Attributes:
+        cells: A row for each cell: its factors, and then the columns of `Cells`.
+        demands: One for each of those rows.
+        questions: The experiment's, with what its contrasts left open filled in.
+        digests: Of what each file holds and of each user's learner, by a label for messages.
+        inputs: The files that it reads.
+        optional_columns: Those that some cell's tables have.
+        notes: What a reader of the results must know.
     """
 
     def __init__(self, experiment: Experiment, proofread: bool = False) -> None:
         self.experiment = experiment
-        self.code: dict[str, str] = {}
+        self.demands: list[Demand] = []
+        self.digests: dict[str, str] = {}
+        self.inputs: set[Path] = set()
+        self.optional_columns: set[str] = set()
         self._twins: dict[str, None] = {}
         self._untrained: set[str] = set()
         self._contrasts = list(experiment.questions.contrasts)
-        self._bytes: dict[str, float] = {}  # the most that a job of each cell needs
-        self._check_stimuli = lru_cache(maxsize=64)(self._check_procedure)
+        factors = experiment.factors
         for contrast in self._contrasts:
-            factors = experiment.factors
             with within(experiment.name), within(f"contrasts.{contrast.title}"):
                 placing.check_names(contrast, factors)
         self.cells = self._check_cells()
-        for contrast in self._contrasts:
-            with within(experiment.name), within(f"contrasts.{contrast.title}"):
-                placing.check_cases(contrast, self.cells)
+        with within(experiment.name):
+            if clashing := self.optional_columns.intersection(self.cells.columns):
+                raise taken_name(min(clashing))
+            for contrast in self._contrasts:
+                with within(f"contrasts.{contrast.title}"):
+                    placing.check_cases(contrast, self.cells)
         self.questions = experiment.questions.model_copy(update={"contrasts": self._contrasts})
         self.notes = list(self._twins)
         if self._untrained and not proofread:
@@ -53,81 +78,68 @@ class Plan:
             )
 
     def _check_cells(self) -> pl.DataFrame:
-        pieces, rows, described = [], list[dict[str, Any]](), set()
+        pieces = []
+        rows: list[dict[str, Any]] = []
+        described = set()
         for cell in self.experiment.cells():
             with within(self.experiment.place(cell.labels)):
-                rows.append(cell.labels | self._check(cell))
+                simulation = Simulation(cell.procedure, cell.learner, [1], origin_of(cell, [1]))
+                rows.append(cell.labels | self._check(cell, simulation))
             if cell.procedure.digest not in described:
                 described.add(cell.procedure.digest)
-                rows[-1][".description"] = json.dumps(cell.procedure.table, ensure_ascii=False)
-            if len(rows) == 2000:
+                rows[-1][Cells.DESCRIPTION] = json.dumps(cell.procedure.table, ensure_ascii=False)
+                self._note(simulation.design)
+            self.digests |= {each.label: each.contents for each in cell.inputs} | cell.code
+            self.inputs.update(each.path for each in cell.inputs)
+            if len(rows) == _ROWS:
                 pieces.append(pl.DataFrame(rows, infer_schema_length=None))
                 rows.clear()
-        pieces += [pl.DataFrame(rows, infer_schema_length=None)] if rows else []
-        return pl.concat(pieces, how="vertical_relaxed").cast({".units": pl.Int64})
+        if rows:
+            pieces.append(pl.DataFrame(rows, infer_schema_length=None))
+        return pl.concat(pieces, how="vertical_relaxed").cast({Cells.UNITS: pl.Int64})
 
-    def _check(self, cell: Cell) -> dict[str, Any]:
-        simulation = self._simulation = Simulation(cell.procedure, cell.learner, [1])
-        learner, task = cell.learner, simulation.task
-        simulation.check_learner()
-        load = feasibility.load_of(simulation.design)
-        needed = feasibility.bytes_needed(learner, task, load)
-        self._check_stimuli(cell.procedure)
-        feasibility.check_subjects(simulation.design, cell.subjects)
-        tokens = max(load.held, 3 * load.scored)  # a score takes more room than a state
-        together = max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // learner.footprint(task, tokens)))
-        self._bytes[cell.key] = max(needed, 4 * together * min(_MOST_NUMBERS, learner.footprint(task, tokens)))
+    def _check(self, cell: Cell, simulation: Simulation) -> dict[str, Any]:
+        learner = cell.learner
+        task = simulation.task
+        load = loads.load_of(simulation.design)
+        feasibility.check_learner(simulation)
+        needed = loads.bytes_needed(learner, task, load)
+        feasibility.check_stimuli(simulation, cell.subjects)
         for number, contrast in enumerate(self._contrasts):
             if placing.concerns(contrast, cell.labels["condition"]):
                 with within(f"contrasts.{contrast.title}"):
-                    self._contrasts[number] = placing.placed(contrast, simulation)
-        self.code |= cell.code
+                    self._contrasts[number] = placing.placed(contrast, simulation, cell.subjects)
+
+        tokens = max(load.held, 3 * load.scored)  # a score takes more room than a state
+        numbers = learner.footprint(task, tokens) + int(loads.recorded_bytes(task, load) // 4)
+        together = max(1, min(_MOST_SUBJECTS, _MOST_NUMBERS // numbers))
+        memory = max(needed, 4 * together * min(_MOST_NUMBERS, numbers))
+        self.demands.append(Demand(memory, *_beginning(cell, simulation)))
         return {
-            ".cell": cell.key,
-            ".subjects": cell.subjects,
-            ".seed": cell.procedure.seed,
-            ".learner": json.dumps(registry.describe(learner, complete=True)),
-            ".procedure": cell.procedure.digest,
-            ".description": None,
-            ".effort": float(load.trials * learner.effort(task) + 100_000),
-            ".together": together,
-            ".scale": placing.scale_of(task),
-            ".units": task.tokens if task.localist else None,
-            ".tokens": load.heard,
+            Cells.KEY: cell.key,
+            Cells.SUBJECTS: cell.subjects,
+            Cells.SEED: cell.procedure.seed,
+            Cells.LEARNER: json.dumps(registry.describe(learner, complete=True)),
+            Cells.PROCEDURE: cell.procedure.digest,
+            Cells.DESCRIPTION: None,
+            Cells.EFFORT: float(load.trials * learner.effort(task) + _OVERHEAD),
+            Cells.TOGETHER: together,
+            Cells.SCALE: placing.scale_of(learner, task),
+            Cells.UNITS: task.tokens if task.localist and learner.predicts() else None,
+            Cells.TOKENS: load.heard,
         }
 
-    def _check_procedure(self, procedure: Procedure) -> None:
-        """Check the stimuli, and note what a reader must know of them."""
-        design = self._simulation.design
-        self._simulation.check_stimuli()
-        design.check_streams(procedure.phases)
-        if any(phase.teaches for phase in procedure.phases):
+    def _note(self, design: Design) -> None:
+        self.optional_columns.update(design.procedure.optional_columns)
+        if design.earlier or any(phase.teaches for phase in design.procedure.phases):
             self._untrained.update(design.untrained_tokens())
         if twins := [" = ".join(group) for group in design.codebook.twins]:
             self._twins[f"These tokens have the same vector, so none of them is ever correct: {listing(twins)}."] = None
 
-    def missing(self, done: Done) -> pl.DataFrame:
-        """A row for each run of subjects that is still to do: .row (of `cells`), .first, .last and their .effort."""
-        rows, covered = [], dict[str, list[tuple[int, int]]]()
-        repeated = set(self.cells.filter(pl.col(".cell").is_duplicated())[".cell"])
-        for row, (key, subjects, effort) in enumerate(self.cells.select(".cell", ".subjects", ".effort").iter_rows()):
-            first = 1
-            for low, high in sorted([*done.get(key, ()), *covered.get(key, ()), (subjects + 1, subjects + 1)]):
-                if first < min(low, subjects + 1):
-                    rows.append((row, first, min(low - 1, subjects), effort))
-                first = max(first, high + 1)
-            if key in repeated:
-                covered.setdefault(key, []).append((1, subjects))
-        schema = {".row": pl.Int64, ".first": pl.Int64, ".last": pl.Int64, ".effort": pl.Float64}
-        return pl.DataFrame(rows, schema, orient="row")
 
-    def jobs(self, missing: pl.DataFrame, workers: int) -> Iterator[Job]:
-        share = -(-int((missing[".last"] - missing[".first"] + 1).sum()) // workers)
-        cells, row, together = enumerate(self.experiment.cells()), -1, self.cells[".together"]
-        for wanted, first, last, effort in missing.iter_rows():
-            while row < wanted:
-                row, cell = next(cells)
-            pieces = -(-(last - first + 1) // min(share, together[row]))
-            size = -(-(last - first + 1) // pieces)
-            for start in range(first, last + 1, size):
-                yield Job(cell, range(start, min(start + size, last + 1)), effort, self._bytes[cell.key])
+def _beginning(cell: Cell, simulation: Simulation) -> tuple[tuple[str, str] | None, float]:
+    if not cell.procedure.trainings:
+        return None, 0.0
+    first = cell.procedure.trainings[0]
+    key = stage_keys(simulation.design)[cell.procedure.phases.index(first)]
+    return (cell.learner_key, key), simulation.design.trials(first, 1) * cell.learner.effort(simulation.task)

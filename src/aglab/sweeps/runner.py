@@ -7,82 +7,67 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
-from aglab.common.writing import ANOTHER_FOLDER, lock_folder
+from aglab.common.columns import Cells
+from aglab.common.manifests import RUN, lock_folder
 from aglab.errors import InputError, RunError
-from aglab.results import folder as layout
-from aglab.results.bundles import discard, read_parts, write_part
-from aglab.results.reader import Reader
+from aglab.results.bundles import Finished, discard, read_bundles, write_bundle
+from aglab.results.folder import NAMES, computed_by
+from aglab.sweeps import resume
+from aglab.sweeps.dividing import gaps_in, jobs_for
 from aglab.sweeps.executors import Pool
 from aglab.sweeps.jobs import Job, Tables
 from aglab.sweeps.plan import Plan
+from aglab.sweeps.progress import Progress
 from aglab.version import __version__
 
-_SECONDS, _ROWS = 1.0, 200_000  # finished jobs wait for company in a part no longer than either
-
-
-class Progress:
-    """Hears how a run goes. This one says nothing."""
-
-    def begin(self, effort: float, networks: int, kept: int) -> None: ...
-
-    def advance(self, effort: float) -> None: ...
-
-    def note(self, text: str) -> None: ...
-
-    def end(self) -> None: ...
+# Finished jobs wait for company in a bundle no longer than either of these.
+_SECONDS = 1.0
+_ROWS = 200_000
 
 
 def run_plans(plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> None:
     """Compute whatever each folder lacks. A failing job stops no other; failures are raised at the end."""
     with ExitStack() as stack:
-        manifests = {folder: stack.enter_context(lock_folder(folder, layout.KIND, layout.NAMES)) for folder in plans}
+        manifests = {folder: stack.enter_context(lock_folder(folder, RUN, NAMES)) for folder in plans}
+        older = [folder for folder in plans if computed_by(manifests[folder]) != __version__]
+        for folder, plan in plans.items():  # every refusal comes before any change
+            resume.refuse_changes(folder, manifests[folder], plan)
+            if folder in older:
+                resume.refuse_to_mix_versions(folder, manifests[folder], plan)
+
+        gaps = {}
+        wanted = 0
         for folder, plan in plans.items():
-            layout.refuse_changes(folder, manifests[folder], plan)
-        finished = [folder for folder in plans if layout.computed_by(manifests[folder]) != __version__]
-        for folder in finished:
-            _refuse_to_mix_versions(folder, manifests[folder], plans[folder])
-        for folder in finished:
-            layout.record_questions(folder, manifests[folder], plans[folder])
-        plans = {folder: plan for folder, plan in plans.items() if folder not in finished}
-        missing, effort, networks = {}, 0.0, 0
-        for folder, plan in plans.items():
-            layout.record(folder, manifests[folder], plan)
-            parts = read_parts(folder)
-            for part in parts.damaged:
-                progress.note(f"{part} is damaged, and is computed again.")
-            discard(folder, parts.damaged)
-            missing[folder] = todo = plan.missing(parts.done())
-            sizes = todo[".last"] - todo[".first"] + 1
-            effort, networks = effort + float((sizes * todo[".effort"]).sum()), networks + int(sizes.sum())
-        wanted = sum(int(plan.cells.unique(".cell")[".subjects"].sum()) for plan in plans.values())
-        progress.begin(effort, networks, max(0, wanted - networks))
+            if folder in older:
+                resume.record_questions(folder, manifests[folder], plan)
+                continue
+            resume.record(folder, manifests[folder], plan)
+            bundles = read_bundles(folder)
+            for bundle in bundles.damaged:
+                progress.note(f"{bundle} is damaged, and is computed again.")
+            discard(folder, bundles.damaged)
+            gaps[folder] = gaps_in(plan, bundles.done())
+            wanted += int(plan.cells.unique(Cells.KEY)[Cells.SUBJECTS].sum())
+
+        missing = [gap for own in gaps.values() for gap in own]
+        networks = sum(len(gap.subjects) for gap in missing)
+        progress.begin(sum(gap.effort for gap in missing), networks, kept=max(0, wanted - networks))
         stack.callback(progress.end)
-        jobs = ((folder, job) for folder, plan in plans.items() for job in plan.jobs(missing[folder], pool.workers()))
+        jobs = ((folder, job) for folder, own in gaps.items() for job in jobs_for(plans[folder], own, pool.workers()))
         _Run(plans, pool, progress).complete(jobs)
-
-
-def _refuse_to_mix_versions(folder: Path, manifest: dict[str, Any], plan: Plan) -> None:
-    """Another version's results can be analysed again, provided that they are all there."""
-    stored = layout.read_cells(folder, manifest)
-    places = layout.places_in(stored, plan.cells)
-    if not places.has_nulls():
-        wanted = stored[places].with_columns(plan.cells[".subjects"])
-        if Reader(folder).finished(wanted) == wanted[".subjects"].sum():
-            return
-    raise InputError(
-        f"{folder} holds results of aglab's version {layout.computed_by(manifest)}, and this is {__version__}. They "
-        f"can be analysed again, but no networks can be added. Nothing was changed. {ANOTHER_FOLDER}"
-    )
 
 
 class _Run:
     def __init__(self, plans: Mapping[Path, Plan], pool: Pool, progress: Progress) -> None:
-        self._plans, self._pool, self._progress = plans, pool, progress
+        self._plans = plans
+        self._pool = pool
+        self._progress = progress
         self._flying: dict[Future[Tables], tuple[Path, Job]] = {}
-        self._finished: dict[Path, list[tuple[Job, Tables]]] = {}
-        self._rows, self._failures, self._first_failure = 0, 0, ""
+        self._finished: dict[Path, list[Finished]] = {}  # and not yet saved
+        self._rows = 0  # in those
+        self._failures = 0
+        self._first_failure = ""
 
     def complete(self, jobs: Iterator[tuple[Path, Job]]) -> None:
         saved, waiting = time.monotonic(), next(jobs, None)
@@ -122,19 +107,21 @@ class _Run:
         try:
             tables = future.result()
         except Exception as error:
-            place = self._plans[folder].experiment.place(job.cell.labels)
+            others = f" and {len(job.cells) - 1} more cell(s) that begin alike," if len(job.cells) > 1 else ""
+            place = self._plans[folder].experiment.place(job.cells[0].labels)
             where = traceback.extract_tb(error.__traceback__)[-1]
             origin = "" if isinstance(error, InputError | RunError) else f" ({where.filename}, line {where.lineno})"
             self._failures += 1
-            self._first_failure = self._first_failure or (
-                f"{place} subjects {job.subjects[0]} to {job.subjects[-1]}: {type(error).__name__}: {error}{origin}"
-            )
+            if not self._first_failure:
+                subjects = f"subjects {job.subjects[0]} to {job.subjects[-1]}"
+                self._first_failure = f"{place}{others} {subjects}: {type(error).__name__}: {error}{origin}"
         else:
-            self._finished.setdefault(folder, []).append((job, tables))
-            self._rows += sum(map(len, tables.values()))
-        self._progress.advance(job.effort * len(job.subjects))
+            for cell, own in zip(job.cells, tables, strict=True):
+                self._finished.setdefault(folder, []).append(Finished(cell.key, job.subjects, own))
+                self._rows += sum(map(len, own.values()))
+        self._progress.advance(job.effort)
 
     def _save(self) -> None:
         self._rows = 0
         while self._finished:
-            write_part(*self._finished.popitem())
+            write_bundle(*self._finished.popitem())

@@ -9,7 +9,7 @@ import functools
 import hashlib
 import inspect
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args
@@ -31,6 +31,9 @@ Ints1 = Annotated[NDArray[np.int32], types.int32[::1]]
 Ints2 = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 Ints3 = Annotated[NDArray[np.int32], types.int32[:, :, ::1]]
 Longs1 = Annotated[NDArray[np.int64], types.int64[::1]]
+Longs2 = Annotated[NDArray[np.int64], types.int64[:, ::1]]
+Doubles1 = Annotated[NDArray[np.float64], types.float64[::1]]
+Doubles2 = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 Flags1 = Annotated[NDArray[np.bool_], types.boolean[::1]]
 Flags2 = Annotated[NDArray[np.bool_], types.boolean[:, ::1]]
 Table = Annotated[NDArray[np.float32], types.Array(types.float32, 3, "A", readonly=True)]
@@ -53,7 +56,13 @@ def routine(function: Function) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """An entry point, compiled or loaded from the cache at its first call."""
+    """An entry point, compiled or loaded from the cache at its first call.
+
+    Its arguments are numbers, arrays, and named tuples of those. Numba's own dispatch is slow on tuples, so the
+    arrays are checked here, and the compiled function is called directly.
+    """
+    hints = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    signature = tuple(map(_numba_type, hints))
     compiled = None
 
     @functools.wraps(function)
@@ -61,15 +70,44 @@ def kernel(function: Function) -> Function:
         nonlocal compiled
         if compiled is None:
             with _compiling:
-                compiled = compiled or _compile(function)
+                compiled = compiled or _compile(function, signature)
+        _check(arguments, expected)
         return compiled(*arguments)
 
+    expected = _layouts(signature)
     return cast(Function, call)
 
 
-def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
-    hints = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
-    signature = tuple(get_args(hint)[1] if get_args(hint) else _SCALARS[hint] for hint in hints)
+def _numba_type(hint: Any) -> Any:
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    if get_args(hint):
+        return get_args(hint)[1]
+    return types.BaseTuple.from_types([_numba_type(field) for field in hint.__annotations__.values()], hint)
+
+
+def _layouts(signature: Iterable[Any]) -> list[Any]:
+    """For an array, its dtype, its axes and whether it must be contiguous. For a tuple, a list. For a number, None."""
+    layouts: list[Any] = []
+    for kind in signature:
+        if isinstance(kind, types.Array):
+            layouts.append((np.dtype(kind.dtype.name), kind.ndim, kind.layout == "C"))
+        else:
+            layouts.append(_layouts(kind) if isinstance(kind, types.BaseTuple) else None)
+    return layouts
+
+
+def _check(values: tuple, layouts: list[Any]) -> None:
+    for value, layout in zip(values, layouts, strict=True):
+        if type(layout) is list:
+            _check(value, layout)
+        elif layout is not None:
+            dtype, axes, contiguous = layout
+            if value.dtype != dtype or value.ndim != axes or (contiguous and not value.flags.c_contiguous):
+                raise TypeError(f"a kernel needs contiguous {dtype} in {axes} axes, not {value.dtype} {value.shape}")
+
+
+def _compile(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:
     dispatcher = numba.njit(**_OPTIONS)(function)
     with ExitStack() as stack:
         with suppress(OSError, RuntimeError):  # nowhere to write
@@ -82,8 +120,7 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
             dispatcher.enable_caching()
         with suppress(OSError):  # a full disk stops the saving, after the kernel is ready
             dispatcher.compile(signature)
-    dispatcher.disable_compile()
-    return dispatcher
+    return dispatcher.get_overload(signature)
 
 
 @contextmanager

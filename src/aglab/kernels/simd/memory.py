@@ -3,9 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 LANES = 16  # on every processor, so that sums are taken in the same order everywhere
+_LINE = 64  # bytes in a cache line
 
 
 def padded(size: int) -> int:
@@ -13,11 +14,11 @@ def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
-def empty(*shape: int) -> NDArray[np.float32]:
-    size = math.prod(shape)
-    raw = np.empty(size + LANES, np.float32)
-    skip = -raw.__array_interface__["data"][0] // 4 % LANES
-    return raw[skip : skip + size].reshape(shape)
+def empty(*shape: int, dtype: DTypeLike = np.float32) -> NDArray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + _LINE, np.uint8)
+    skip = -raw.__array_interface__["data"][0] % _LINE
+    return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
 def zeros(*shape: int) -> NDArray[np.float32]:
@@ -26,7 +27,9 @@ def zeros(*shape: int) -> NDArray[np.float32]:
     return array
 
 
-def copy(array: NDArray) -> NDArray[np.float32]:
-    result = empty(*array.shape)
+def copy(array: NDArray) -> NDArray:
+    if array.dtype.hasobject:
+        return array.copy()
+    result = empty(*array.shape, dtype=array.dtype)
     result[...] = array
     return result

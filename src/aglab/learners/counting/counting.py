@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from aglab.errors import InputError
 from aglab.learners.base import Learner
-from aglab.learners.lessons import Items, Task
+from aglab.learners.lessons import Items, Random, Task
+from aglab.learners.weights import Weights, laid_over
 
 
 class Counting(Learner):
@@ -22,7 +23,10 @@ class Counting(Learner):
         if task.inputs > task.tokens:
             raise InputError(f"{type(self).__name__} has no category units. Remove encoding.categories.")
 
-    def maps(self, weights: dict[str, NDArray], task: Task) -> dict[str, NDArray]:
+    def grow(self, weights: Weights, before: Task, task: Task, random: Random) -> Weights:
+        return laid_over(weights, self.start(before, random), self.start(task, random))
+
+    def maps(self, weights: Weights, task: Task) -> Weights:
         return {}
 
 

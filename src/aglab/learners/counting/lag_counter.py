@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aglab.learners.counting.counting import Counting, marked_places
-from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
+from aglab.learners.lessons import Items, Lesson, Random, Task
+from aglab.learners.weights import Weights
 
 _LAGS = (1, 2)
 
@@ -27,10 +28,13 @@ class LagCounter(Counting):
 
     def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
         for part in lesson:
-            for s, trials in enumerate(part.trials() if not lesson.frozen else ()):
-                tokens, starts = part.items.tokens[s], part.items.starts[s]
+            if lesson.frozen:
+                yield weights
+                continue
+            for s, trials in enumerate(part.trials()):
+                tokens = part.items.tokens[s]
                 places, before = marked_places(part.items, s)
-                times = np.bincount(trials, minlength=len(starts))[np.searchsorted(starts, places, "right") - 1]
+                times = np.bincount(trials, minlength=part.items.count).repeat(part.items.marks[s])
                 for counts, lag in zip(weights["output.counts"][s], _LAGS):
                     reached = places[before >= lag]
                     np.add.at(counts, (tokens[reached - lag], tokens[reached]), times[before >= lag])

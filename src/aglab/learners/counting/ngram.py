@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from aglab.common.settings import Positive
+from aglab.kernels.counting import predict_and_count
+from aglab.learners.base import OnlineLearner
 from aglab.learners.counting.counting import Counting, marked_places
-from aglab.learners.lessons import Items, Lesson, Random, Task, Weights, stack
+from aglab.learners.lessons import Items, Lesson, Part, Random, Task
+from aglab.learners.weights import Weights, stack
 
 
-class NGram(Counting):
+class NGram(Counting, OnlineLearner):
     """Counts of n-grams within items, smoothed toward shorter contexts.
 
         P(w | context) = (count(context, w) + smoothing * P(w | shorter context)) / (count(context) + smoothing)
@@ -26,45 +29,97 @@ class NGram(Counting):
     """How many observations the shorter context is worth."""
 
     def start(self, task: Task, random: Random) -> Weights:
+        """Each subject has a sorted list of grams with their counts. A gram is context * task.tokens + token."""
         return {name: np.zeros((task.subjects, 0), np.int64) for name in ("output.grams", "output.counts")}
 
     def _contexts(self, task: Task, items: Items, s: int) -> tuple[NDArray, list[NDArray]]:
-        """A subject's marked places, and their contexts of each length as numbers; -1 where too short."""
-        places, heard = marked_places(items, s)
+        """A subject's marked places, and their contexts of each length; -1 where the item is too short for one.
+
+        A context is a number in base tokens + 1. Its digits are its tokens plus one, the latest first.
+        """
+        places, before = marked_places(items, s)
         contexts = [np.zeros(len(places), np.int64)]
         for back in range(1, self.order):
             longer = contexts[-1] * (task.tokens + 1) + items.tokens[s, np.maximum(places - back, 0)] + 1
-            contexts.append(np.where(heard >= back, longer, -1))
+            contexts.append(np.where(before >= back, longer, -1))
         return places, contexts
+
+    def grow(self, weights: Weights, before: Task, task: Task, random: Random) -> Weights:
+        """The grams are written again in the larger base."""
+        contexts, tokens = np.divmod(weights["output.grams"], before.tokens)
+        rewritten = np.zeros_like(contexts)
+        for digit in range(self.order - 1):
+            contexts, value = np.divmod(contexts, before.tokens + 1)
+            rewritten += value * (task.tokens + 1) ** digit
+        return weights | {"output.grams": rewritten * task.tokens + tokens}
 
     def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
         for part in lesson:
-            tables = []
-            for s, trials in enumerate(part.trials() if not lesson.frozen else ()):
-                places, contexts = self._contexts(task, part.items, s)
-                owners = np.searchsorted(part.items.starts[s], places, "right") - 1
-                times = np.bincount(trials, minlength=part.items.starts.shape[1])[owners]
-                new = [context * task.tokens + part.items.tokens[s, places] for context in contexts]
-                grams = np.concatenate([weights["output.grams"][s], *new])
-                counts = np.concatenate([weights["output.counts"][s], *[times] * self.order])
-                real = (grams >= 0) & (counts > 0)
-                distinct, which = np.unique(grams[real], return_inverse=True)
-                tables.append({"output.grams": distinct, "output.counts": np.bincount(which, counts[real]).astype(int)})
-            weights = stack(tables) if tables else weights
+            if not lesson.frozen:
+                weights = self._counted(weights, task, part)
             yield weights
 
-    def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
-        from scipy.sparse import csr_array
+    def _counted(self, weights: Weights, task: Task, part: Part) -> Weights:
+        tables = []
+        for s, trials in enumerate(part.trials()):
+            places, contexts = self._contexts(task, part.items, s)
+            times = np.bincount(trials, minlength=part.items.count).repeat(part.items.marks[s])
+            new = [context * task.tokens + part.items.tokens[s, places] for context in contexts]
+            grams = np.concatenate([weights["output.grams"][s], *new])
+            counts = np.concatenate([weights["output.counts"][s], np.tile(times, self.order)])
+            real = (grams >= 0) & (counts > 0)
+            distinct, which = np.unique(grams[real], return_inverse=True)
+            tables.append({"output.grams": distinct, "output.counts": np.bincount(which, counts[real]).astype(int)})
+        return stack(tables)
 
-        size = task.tokens
-        for s, (grams, counts) in enumerate(zip(weights["output.grams"], weights["output.counts"])):
-            known, rows = np.unique(np.append(grams // size, np.iinfo(np.int64).max), return_inverse=True)
-            table = csr_array((counts, (rows[:-1], grams % size)), (len(known), size))  # the last row is empty
+    def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
+        for s in range(task.subjects):
+            followers = _Followers(weights, task, s)
             places, contexts = self._contexts(task, items, s)
             for piece in self.pieces(task, len(places)):
-                chances: NDArray | float = 1 / size
-                for context in (each[piece] for each in contexts):
-                    found = np.searchsorted(known, context)
-                    seen = table[np.where(known[found] == context, found, len(known) - 1)].toarray()
+                chances: NDArray | float = 1 / task.tokens
+                for context in contexts:
+                    seen = followers.of(context[piece])
                     chances = (seen + self.smoothing * chances) / (seen.sum(axis=1, keepdims=True) + self.smoothing)
                 yield np.asarray(chances)
+
+    def train_online(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[tuple[Weights, NDArray]]:
+        for part in lesson:
+            heard = part.items.take(part.trials())
+            outputs = [self._while_counting(weights, task, heard, s, lesson) for s in range(task.subjects)]
+            if not lesson.frozen:
+                weights = self._counted(weights, task, part)
+            yield weights, np.concatenate(outputs)
+
+    def _while_counting(self, weights: Weights, task: Task, heard: Items, s: int, lesson: Lesson) -> NDArray:
+        places, contexts = self._contexts(task, heard, s)
+        numbered = np.column_stack(contexts)
+        distinct, rows = np.unique(numbered, return_inverse=True)
+        rows = np.where(numbered < 0, -1, rows.reshape(numbered.shape))
+        counts = _Followers(weights, task, s).of(distinct).astype(float)
+        learn_after = np.zeros(len(places), bool)
+        if not lesson.frozen:  # after each item's last marked token, and after every one in a stream
+            marks = heard.marks[s]
+            learn_after = heard.streams[s].repeat(marks)
+            learn_after[marks.cumsum()[marks > 0] - 1] = True
+        out = np.empty((len(places), task.tokens), np.float32)
+        scratch = np.empty(task.tokens)
+        predict_and_count(out, counts, rows, heard.tokens[s, places], learn_after, self.smoothing, scratch)
+        return out
+
+
+class _Followers:
+    """How often one subject has heard each token after each context."""
+
+    def __init__(self, weights: Weights, task: Task, s: int) -> None:
+        from scipy.sparse import csr_array
+
+        contexts, tokens = np.divmod(weights["output.grams"][s], task.tokens)
+        never = np.iinfo(np.int64).max  # its empty row serves for all contexts that were not heard
+        self._known, rows = np.unique(np.append(contexts, never), return_inverse=True)
+        self._table = csr_array((weights["output.counts"][s], (rows[:-1], tokens)), (len(self._known), task.tokens))
+
+    def of(self, contexts: NDArray) -> NDArray:
+        """Contexts x tokens."""
+        found = np.searchsorted(self._known, contexts)
+        return self._table[np.where(self._known[found] == contexts, found, len(self._known) - 1)].toarray()

@@ -1,27 +1,32 @@
 """PARSER, the chunking model of Perruchet & Vinter (1998)."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from aglab.common.settings import Count, NonNegative, Positive
+from aglab.common.settings import NonNegative, Positive
 from aglab.errors import InputError
 from aglab.kernels import chunking
+from aglab.learners.base import OnlineLearner
 from aglab.learners.counting.counting import Counting, marked_places
-from aglab.learners.lessons import Items, Lesson, Random, Task, Weights
+from aglab.learners.lessons import Items, Lesson, Random, Task
+from aglab.learners.weights import Weights
 
-_CHUNKS, _LONGEST = 1000, 24  # the lexicon's room, and the tokens in a chunk
+_CHUNKS = 1000  # the lexicon's room
+_LONGEST = 24  # tokens in a chunk
 
 
-class Parser(Counting):
+class Parser(Counting, OnlineLearner):
     """Chunks grow by being perceived together, and fade by decay and interference.
 
     PARSER itself predicts nothing. Here a token is expected in proportion to `smoothing` plus the weights of
     the chunks that begin with the last tokens heard and go on with it.
     """
 
-    span: Count = 3
+    span: Annotated[int, Field(ge=1, le=_LONGEST, strict=True)] = 3
     """A percept takes in from 1 to this many units, at random."""
     threshold: Positive = 1.0
     """The weight at which a chunk is perceived as one unit. A new chunk weighs 1."""
@@ -46,22 +51,46 @@ class Parser(Counting):
         }
 
     def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
-        streams, bounds = lesson.random("percepts"), np.zeros(_LONGEST + 2, np.int32)
+        return (learned for learned, _ in self._learn(weights, task, lesson, online=False))
+
+    def train_online(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[tuple[Weights, NDArray]]:
+        return self._learn(weights, task, lesson, online=True)
+
+    def _learn(self, weights: Weights, task: Task, lesson: Lesson, online: bool) -> Iterator[tuple[Weights, NDArray]]:
+        generators = lesson.random("percepts")
+        rule = chunking.Rule(self.threshold, self.gain, self.decay, self.interference)
+        bounds = np.zeros(_LONGEST + 2, np.int32)
         for part in lesson:
-            heard = part.items.take(part.trials())
-            for s, stream in enumerate(streams if not lesson.frozen else ()):
-                spans = (1 + stream.random(heard.starts[s, -1]) * min(self.span, _LONGEST)).astype(np.int32)
-                chunking.parse(
-                    weights["output.chunks"][s], weights["output.weights"][s], bounds, heard.tokens[s], heard.starts[s],
-                    spans, self.threshold, self.gain, self.decay, self.interference,
-                )  # fmt: skip
-            yield weights
+            items = part.items.take(part.trials())
+            if lesson.frozen:
+                outputs = self.predict(weights, task, items, carry=False) if online else ()
+                yield weights, np.concatenate([np.empty((0, task.tokens)), *outputs])
+                continue
+            records = []
+            for s, generator in enumerate(generators):
+                spans = (1 + generator.random(items.starts[s, -1]) * self.span).astype(np.int32)
+                heard = chunking.Heard(items.tokens[s], items.starts[s], items.marked[s], items.streams[s], spans)
+                records.append(self._baseline(items.marks[s].sum() if online else 0, task))
+                chunking.parse(_lexicon(weights, s), heard, rule, bounds, records[-1])
+            yield weights, _as_chances(np.concatenate(records))
 
     def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
-        for s, (chunks, strengths) in enumerate(zip(weights["output.chunks"], weights["output.weights"])):
-            places, heard = marked_places(items, s)
-            live = strengths[: np.count_nonzero(strengths)]
+        for s in range(task.subjects):
+            lexicon = _lexicon(weights, s)
+            size = int(np.count_nonzero(lexicon.weights))
+            places, before = marked_places(items, s)
             for rows in self.pieces(task, len(places)):
-                out = np.full((len(places[rows]), task.tokens), self.smoothing, np.float32)
-                chunking.continuations(out, chunks, live, items.tokens[s], places[rows], heard[rows])
-                yield out / out.sum(axis=1, keepdims=True)
+                strengths = self._baseline(len(places[rows]), task)
+                chunking.continuations(strengths, lexicon, size, items.tokens[s], places[rows], before[rows])
+                yield _as_chances(strengths)
+
+    def _baseline(self, rows: int, task: Task) -> NDArray[np.float32]:
+        return np.full((rows, task.tokens), self.smoothing, np.float32)
+
+
+def _lexicon(weights: Weights, s: int) -> chunking.Lexicon:
+    return chunking.Lexicon(weights["output.chunks"][s], weights["output.weights"][s])
+
+
+def _as_chances(strengths: NDArray) -> NDArray:
+    return strengths / strengths.sum(axis=1, keepdims=True)

@@ -1,6 +1,6 @@
 """Recurrent cells. `state, hidden = cell(x, state)`, where a cleared state is `cell.size` zeros.
 
-They give only the shapes and the equations: cohort.py draws the weights from each subject's own streams.
+They give only the shapes and the equations: teams.py draws the weights from each subject's own streams.
 """
 
 import equinox as eqx

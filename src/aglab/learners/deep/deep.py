@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from aglab.common.settings import Count, Fraction, NonNegative
+from aglab.common.settings import Count, NonNegative
 from aglab.errors import InputError
-from aglab.learners.base import STREAM_WINDOW, Learner, Output, Units
-from aglab.learners.lessons import Items, Lesson, Load, Random, Task, Weights
+from aglab.learners.lessons import Items, Lesson, Load, Random, Task
+from aglab.learners.networks.network import STREAM_WINDOW, Network, Units
+from aglab.learners.weights import Weights, group_of
 
 
-class Deep(Learner):
+class Deep(Network):
     """A recurrent cell and a layer of outputs, trained by backpropagation through time.
 
     The loss is summed over a window of steps, and there is one update for each window.
     """
 
-    groups = ("input", "recurrent", "output")
     team = 8  # a processor computes so many side by side
 
     units: Units = 32
@@ -35,10 +35,6 @@ class Deep(Learner):
     """Consecutive items that share a window. With `reset = false`, gradients cross from one to the next."""
     backprop_steps: Count | None = None
     """Steps in a window. Default: the whole batch, or 8 steps if it holds a stream."""
-    output: Output | None = None
-    """The output units. Default: softmax for localist tokens, tanh for features."""
-    dropout: Fraction = 0.0
-    """The chance that a hidden unit is withheld from the outputs at a training step."""
 
     @model_validator(mode="after")
     def _installed(self) -> Self:
@@ -48,7 +44,7 @@ class Deep(Learner):
 
     @abstractmethod
     def cell(self, inputs: int, key: Any) -> Any:
-        """One subject's cell (see autodiff/network.py)."""
+        """One subject's cell (see compiled.py)."""
 
     def effort(self, task: Task) -> float:
         return 5_000 + 10 * self.units**2
@@ -73,10 +69,18 @@ class Deep(Learner):
 
         return teams.start(self, task, random)
 
-    def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
+    def learn(self, weights: Weights, task: Task, lesson: Lesson, online: bool) -> Iterator[tuple[Weights, NDArray]]:
         from aglab.learners.deep import teams
 
-        return teams.train(self, weights, task, lesson)
+        return teams.learn(self, weights, task, lesson, online)
+
+    def refusal_online(self, only_streams: bool) -> str | None:
+        """The outputs are those of the training windows, so each window must be a whole item or part of a stream."""
+        if self.batch > 1:
+            return f"batch = {self.batch}"
+        if self.backprop_steps and not only_streams:
+            return f"backprop_steps = {self.backprop_steps} beside items that are no streams"
+        return None
 
     def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
         from aglab.learners.deep import teams
@@ -96,10 +100,7 @@ class Deep(Learner):
         matrices = {}
         for name, array in weights.items():
             if name.endswith(("weight", "_ih", "_hh")):
-                group = name.partition(".")[0]
-                inputs, outputs = (
-                    (task.inputs if group == "input" else None),
-                    (task.outputs if group == "output" else None),
-                )
+                inputs = task.inputs if group_of(name) == "input" else None
+                outputs = task.outputs if group_of(name) == "output" else None
                 matrices[name] = np.swapaxes(array[:, :outputs, :inputs], 1, 2)
         return matrices

@@ -10,12 +10,12 @@ from aglab.common.settings import Count, Fraction, NonNegative
 from aglab.kernels import srn
 from aglab.kernels.simd import memory
 from aglab.kernels.units import FUNCTIONS
-from aglab.learners.base import STREAM_WINDOW, Units
-from aglab.learners.lessons import Lesson, Load, Random, Task, Weights
-from aglab.learners.networks.recurrent import Recurrent, dropout_clocks, uniform
+from aglab.learners.lessons import Items, Lesson, Load, Random, Task, record_for
+from aglab.learners.networks.network import STREAM_WINDOW, Units, uniform
+from aglab.learners.networks.recurrent import Recurrent, dropout_clocks
+from aglab.learners.weights import Weights, group_of
 
 _PARAMETERS = ("input", "recurrent", "output", "recurrent.bias", "output.bias")  # in the kernel's order
-_PLASTIC = {"input": srn.INPUT, "recurrent": srn.RECURRENT, "output": srn.OUTPUT}
 _DEFER_FROM = 64  # units; below this, updating at once is quicker
 _HEAVIEST = 32  # a whole item weighs at most this many steps: a longer sum of gradients would overshoot
 _ENDLESS = 2**31
@@ -27,10 +27,8 @@ class SRN(Recurrent):
         h(t) = f(x(t) W_input + h(t-1) W_recurrent + b)        y(t) = g(h(t) W_output + c)
 
     The loss is summed over a window of steps. After each window: v = momentum * v - learning_rate * gradient,
-    and W += v.
+    and W += v. kernels/srn.py derives the gradient.
     """
-
-    groups = ("input", "recurrent", "output")
 
     units: Units = 25
     """Hidden units."""
@@ -52,62 +50,100 @@ class SRN(Recurrent):
         return memory.copy(weights["output"].transpose(0, 2, 1))
 
     def memory(self, task: Task, load: Load) -> float:
-        window = (
-            min(self.backprop_steps, max(load.longest, load.longest_stream)) if self.backprop_steps else load.longest
-        )
+        window = load.longest
+        if self.backprop_steps:
+            window = min(self.backprop_steps, max(load.longest, load.longest_stream))
         return super().memory(task, load) + 4.0 * window * (4 * self.units + task.outputs)
 
     def start(self, task: Task, random: Random) -> Weights:
-        n, width, breadth = self.units, memory.padded(self.units), memory.padded(task.outputs)
-        shapes = [(task.inputs, n), (n, n), (task.outputs, n), (n,), (task.outputs,)]
-        padded = [(task.inputs, width), (width, width), (breadth, width), (width,), (breadth,)]
-        weights = {
-            name: uniform(random, name, self.weight_range, shape, room)
-            for name, shape, room in zip(_PARAMETERS, shapes, padded)
+        n = self.units
+        width = memory.padded(n)
+        breadth = memory.padded(task.outputs)
+        shapes = {  # and the same with padding
+            "input": ((task.inputs, n), (task.inputs, width)),
+            "recurrent": ((n, n), (width, width)),
+            "output": ((task.outputs, n), (breadth, width)),
+            "recurrent.bias": ((n,), (width,)),
+            "output.bias": ((task.outputs,), (breadth,)),
         }
+        weights = {name: uniform(random, name, self.weight_range, *shapes[name]) for name in _PARAMETERS}
         if self.momentum:
             weights |= {f"{name}.velocity": np.zeros_like(weights[name]) for name in _PARAMETERS}
         return weights | {"context": memory.zeros(task.subjects, width)}
 
-    def train(self, weights: Weights, task: Task, lesson: Lesson) -> Iterator[Weights]:
-        subjects, width, breadth = task.subjects, memory.padded(self.units), memory.padded(task.outputs)
-        offsets = np.cumsum([0, *(weights[name][0].size for name in _PARAMETERS)], dtype=np.int32)
-        parameters, velocity = (
-            memory.empty(subjects, offsets[-1]),
-            memory.zeros(subjects if self.momentum else 0, offsets[-1]),
-        )
-        spans = {name: slice(*offsets[i : i + 2]) for i, name in enumerate(_PARAMETERS)}
-        for name, span in spans.items():
-            parameters[:, span] = weights[name].reshape(subjects, -1)
-            if self.momentum and name.partition(".")[0] not in lesson.frozen:
-                velocity[:, span] = weights[f"{name}.velocity"].reshape(subjects, -1)
-        held, n_held = memory.zeros(subjects, 2 * srn.HELD, width), np.zeros(subjects, np.int32)
-        live = memory.zeros(1, width)
-        live[0, : self.units] = 1
-        whole = self.backprop_steps or _ENDLESS  # the window in an item
-        window = self.backprop_steps or STREAM_WINDOW  # and in a stream
-        heaviest = _ENDLESS if self.backprop_steps else _HEAVIEST
-        plastic = sum(bit for group, bit in _PLASTIC.items() if group not in lesson.frozen)
-        clocks = dropout_clocks(lesson.random, self.dropout, subjects)
-        defer = self.units >= _DEFER_FROM and not self.momentum and window <= STREAM_WINDOW
+    def learn(self, weights: Weights, task: Task, lesson: Lesson, online: bool) -> Iterator[tuple[Weights, NDArray]]:
+        rule = self._rule(lesson.frozen)
+        shape = self._architecture(task)
+        networks = self._networks(weights, task, lesson)
+        coasting = [name for name in _PARAMETERS if self.momentum and group_of(name) not in lesson.frozen]
+        velocities = _named(networks.velocity, networks.offsets, weights) if coasting else {}
+        for name in coasting:
+            velocities[name][:] = weights[f"{name}.velocity"]
         for part in lesson:
-            items = part.items
             if part.start == 0:
-                rows = int(np.minimum(np.diff(items.starts), np.where(items.streams, window, whole)).max()) + 2
-                work, errors = memory.zeros(4, rows, width), memory.zeros(rows, breadth)
-            srn.train(
-                parameters, velocity, offsets, weights["context"], held, n_held, clocks, work, errors, live,
-                self.units, task.outputs, FUNCTIONS.index(self.activation), FUNCTIONS.index(task.output),
-                task.softmax_groups, task.padded_codes, task.padded_targets, task.runs, task.run, items.tokens,
-                items.starts, items.marked, items.streams, part.order, part.start, part.stop, task.reset, whole,
-                window, heaviest, self.learning_rate, self.momentum, self.dropout, plastic, defer,
-            )  # fmt: skip
-            shown = parameters
-            if n_held.any():  # on a copy, so that a checkpoint does not move the moment at which they are applied
-                shown = memory.copy(parameters)
-                srn.apply_held(shown, offsets, held, n_held, self.units)
-            for name, span in spans.items():
-                weights[name].reshape(subjects, -1)[:] = shown[:, span]
-                if self.momentum and name.partition(".")[0] not in lesson.frozen:
-                    weights[f"{name}.velocity"].reshape(subjects, -1)[:] = velocity[:, span]
-            yield weights
+                scratch = self._scratch(task, part.items, rule)
+            trials = srn.Trials(part.order, part.start, part.stop, task.reset)
+            record = record_for(part, task, online)
+            srn.train(networks, shape, task.for_kernels, part.items.for_kernels, trials, rule, scratch, record)
+
+            shown = networks
+            if networks.n_held.any():  # on a copy, so that a checkpoint does not move the moment of their applying
+                shown = networks._replace(parameters=memory.copy(networks.parameters))
+                srn.apply_held(shown, self.units)
+            for name, array in _named(shown.parameters, networks.offsets, weights).items():
+                weights[name][:] = array
+            for name in coasting:
+                weights[f"{name}.velocity"][:] = velocities[name]
+            yield weights, record.outputs[:, : task.outputs]
+
+    def _rule(self, frozen: frozenset[str]) -> srn.Rule:
+        stream_window = self.backprop_steps or STREAM_WINDOW
+        return srn.Rule(
+            rate=self.learning_rate,
+            momentum=self.momentum,
+            dropout=self.dropout,
+            item_window=self.backprop_steps or _ENDLESS,
+            stream_window=stream_window,
+            heaviest=_ENDLESS if self.backprop_steps else _HEAVIEST,
+            learns_input="input" not in frozen,
+            learns_recurrent="recurrent" not in frozen,
+            learns_output="output" not in frozen,
+            defer=self.units >= _DEFER_FROM and not self.momentum and stream_window <= STREAM_WINDOW,
+        )
+
+    def _architecture(self, task: Task) -> srn.Architecture:
+        live = memory.zeros(1, memory.padded(self.units))
+        live[0, : self.units] = 1
+        return srn.Architecture(
+            self.units, task.outputs, f=FUNCTIONS.index(self.activation), g=FUNCTIONS.index(task.output), live=live
+        )
+
+    def _networks(self, weights: Weights, task: Task, lesson: Lesson) -> srn.Networks:
+        """Each subject's parameters in one row, at no velocity."""
+        offsets = np.cumsum([0, *(weights[name][0].size for name in _PARAMETERS)], dtype=np.int32)
+        parameters = memory.empty(task.subjects, offsets[-1])
+        for name, array in _named(parameters, offsets, weights).items():
+            array[:] = weights[name]
+        return srn.Networks(
+            parameters=parameters,
+            velocity=memory.zeros(task.subjects if self.momentum else 0, offsets[-1]),
+            offsets=offsets,
+            context=weights["context"],
+            held=memory.zeros(task.subjects, 2 * srn.HELD, memory.padded(self.units)),
+            n_held=np.zeros(task.subjects, np.int32),
+            clocks=dropout_clocks(lesson.random, self.dropout, task.subjects),
+        )
+
+    def _scratch(self, task: Task, items: Items, rule: srn.Rule) -> srn.Scratch:
+        windows = np.where(items.streams, rule.stream_window, rule.item_window)
+        rows = int(np.minimum(np.diff(items.starts), windows).max()) + 1
+        width = memory.padded(self.units)
+        hidden, deltas, masks, thinned = memory.zeros(4, rows, width)
+        errors = memory.zeros(rows, memory.padded(task.outputs))
+        return srn.Scratch(hidden, deltas, masks, thinned, errors, spare=memory.zeros(2, width))
+
+
+def _named(rows: NDArray, offsets: NDArray, like: Weights) -> Weights:
+    """Views of the arrays that lie one after another in each subject's row."""
+    spans = zip(_PARAMETERS, offsets.tolist(), offsets[1:].tolist())
+    return {name: rows[:, start:stop].reshape(like[name].shape) for name, start, stop in spans}

@@ -8,6 +8,7 @@ from aglab.errors import InputError
 from aglab.learners.lessons import Random, Task
 from aglab.learners.reservoirs.reservoir import Reservoir
 from aglab.learners.reservoirs.spectrum import SQUARED_UP_TO, rescaled
+from aglab.learners.weights import Weights
 
 
 class DelayLine(Reservoir):
@@ -31,10 +32,18 @@ class DelayLine(Reservoir):
         if self.rescale and self.units > SQUARED_UP_TO:
             raise InputError(f"rescaling takes too long past {SQUARED_UP_TO:,} units. Use fewer, or rescale = false.")
 
+    def grow(self, weights: Weights, before: Task, task: Task, random: Random) -> Weights:
+        if task.inputs > before.inputs:
+            raise InputError(
+                "a delay line's blocks cannot be widened for new tokens. List them under 'vocabulary' when the cohort "
+                "is first trained, or use a feature encoding."
+            )
+        return weights
+
     def wire(self, w_input: NDArray, w_recurrent: NDArray, random: Random) -> None:
         inputs = w_input.shape[1]
         w_input[:, range(inputs), range(inputs)] = self.input_scaling
         copies = np.eye(self.units, k=inputs, dtype=np.float32) * (1.0 if self.rescale else self.spectral_radius)
-        for weights, stream in zip(w_recurrent, random("recurrent")):
-            noisy = copies + (2 * stream.random(weights.shape, np.float32) - 1) * self.noise
+        for weights, generator in zip(w_recurrent, random("recurrent")):
+            noisy = copies + (2 * generator.random(weights.shape, np.float32) - 1) * self.noise
             weights[:] = rescaled(noisy, self.spectral_radius) if self.rescale else noisy

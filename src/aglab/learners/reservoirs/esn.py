@@ -30,11 +30,11 @@ class ESN(Reservoir):
             )
 
     def wire(self, w_input: NDArray, w_recurrent: NDArray, random: Random) -> None:
-        for weights, stream in zip(w_input, random("input")):
-            drawn = 2 * stream.random(weights.shape, np.float32) - 1
+        for weights, generator in zip(w_input, random("input")):
+            drawn = 2 * generator.random(weights.shape, np.float32) - 1
             weights[:] = self.input_scaling * (np.copysign(1, drawn) if self.input_weights == "binary" else drawn)
-        for weights, stream in zip(w_recurrent, random("recurrent")):
-            drawn = 2 * stream.random(weights.shape, np.float32) - 1
+        for weights, generator in zip(w_recurrent, random("recurrent")):
+            drawn = 2 * generator.random(weights.shape, np.float32) - 1
             if self.density < 1:
-                drawn *= stream.random(weights.shape, np.float32) < self.density
+                drawn *= generator.random(weights.shape, np.float32) < self.density
             weights[:] = rescaled(drawn, self.spectral_radius)

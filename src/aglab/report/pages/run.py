@@ -29,7 +29,7 @@ def write_report(
     notices: list[str],
     tables: dict[str, pl.DataFrame],
 ) -> Path:
-    """`tables` holds summaries: trials, contrasts, training, and for the first cells curves and positions."""
+    """`tables` holds summaries: trials, contrasts, training, and for the first cells curves, online and positions."""
     page = Page(folder, questions.title or manifest["name"] or "Experiment", lead)
     page.text(*notices, kind="notice")
     if len(contrasts := tables["contrasts"]):
@@ -47,13 +47,19 @@ def write_report(
         figure, (axes,) = panels(height=1.3 + 0.2 * rows + 0.1 * len(shown))
         plots.set_means(shown, "error", axes)
         caption = "Mean error with 95% intervals over subjects. Lower means more familiar."
-        page.figure("tests", figure, caption + " The first rows of the table." * (len(trials) > 48), ("svg",))
+        if len(trials) > len(shown):
+            caption += " The first rows of the table."
+        page.figure("tests", figure, caption, ("svg",))
         page.table(readable_summary(trials.head(201)))
     if len(tables["training"]):
         page.heading("Trials to criterion")
         page.text("A censored subject never reached the criterion, and counts at the cap.")
         page.table(tables["training"])
-    for name, along, heading in [("curves", "step", "Learning"), ("positions", "position", "Error by position")]:
+    for name, along, heading in [
+        ("curves", "step", "Learning"),
+        ("online", "step", "While learning"),
+        ("positions", "position", "Error by position"),
+    ]:
         if len(tables[name]):
             page.heading(heading)
         for number, ((phase,), table) in enumerate(
@@ -62,6 +68,10 @@ def write_report(
             figure, (axes,) = panels(height=3.6)
             plots.curves(table, "error", along, axes)
             caption = f"Phase '{phase}': mean error with 95% bands, for up to the first {PLOTTED_CELLS} cells."
+            if name == "online":
+                caption += (
+                    " Each point is the mean of the trials since the one before, scored before they were learned."
+                )
             page.figure(f"{name}-{number}", figure, caption, ("svg",))
     page.heading("The experiment")
     page.text(", ".join(f"{name} {version}" for name, version in manifest["versions"].items()))
@@ -78,10 +88,11 @@ def _scope(contrasts: pl.DataFrame) -> str:
     on_subjects = contrasts.filter(over="subjects")["contrast"].unique(maintain_order=True)
     if (contrasts["over"] == "subjects").all():
         return "Only subjects count as a sample, so the results speak of the tested items alone."
-    return (
+    scope = (
         "The interval, p and the result treat both subjects and items as samples; 'p over subjects' speaks of the "
-        "tested items alone." + f" So does all of: {listing(on_subjects)}." * bool(len(on_subjects))
+        "tested items alone."
     )
+    return f"{scope} So does all of: {listing(on_subjects)}." if len(on_subjects) else scope
 
 
 def _entries(table: dict[str, Any]) -> list[tuple[str, Any]]:

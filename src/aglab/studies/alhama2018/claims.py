@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from aglab.results.results import Results
-from aglab.studies.alhama2018.measures import (
+from aglab import Estimate, Evidence, Results, claim, difference, learned, mean_of
+
+from .measures import (
     GRAMMARS,
     at_footnote_7,
     by_grammar,
@@ -16,7 +17,6 @@ from aglab.studies.alhama2018.measures import (
     share,
     worse,
 )
-from aglab.studies.claims import Estimate, Evidence, claim, difference, learned, mean_of
 
 HIGH = 0.5  # the dotted line of the paper's Figure 7
 EQUIVALENT = 0.04  # one of the extended test's 25 items

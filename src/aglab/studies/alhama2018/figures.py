@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
+from aglab import Results
 from aglab.analysis.summaries import summarize
 from aglab.report.plots import lines
 from aglab.report.style import COLORS, GREY, MARKERS, legend, panels
-from aglab.results.results import Results
-from aglab.studies.alhama2018.measures import GRAMMARS, at_footnote_7, by_grammar, by_setting, last_quarter, outcomes
+
+from .measures import GRAMMARS, at_footnote_7, by_grammar, by_setting, last_quarter, outcomes
 
 _FILLS = {
     "significant": (COLORS[0], ""),

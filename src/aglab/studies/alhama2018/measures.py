@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from aglab.analysis.scores import labels, side_by_side
+from aglab import Estimate, Results, mean_of
+from aglab.analysis.scores import side_by_side
 from aglab.analysis.statistics import compare, wilson
-from aglab.results.results import Results
-from aglab.studies.claims import Estimate, mean_of
+from aglab.common.columns import factors_of
 
 GRAMMARS = ("ABA", "ABB")
 OUTCOMES = ("significant", "reversed", "not significant")
@@ -14,7 +14,7 @@ FOOTNOTE_7 |= {"phases.familiarization.epochs": 100, "learner.input_scaling": 1.
 
 
 def settings(table: pl.DataFrame) -> list[str]:
-    return labels(table)[1:]
+    return factors_of(table)[1:]
 
 
 def outcomes(results: Results, test: str = "extended") -> pl.DataFrame:
@@ -23,11 +23,11 @@ def outcomes(results: Results, test: str = "extended") -> pl.DataFrame:
     A setting whose networks diverged has no outcome.
     """
     trials = results.trials.filter(phase=test).with_columns(pl.col("set").str.strip_prefix("original-"))
-    subjects = side_by_side(trials, "set", "consistent", "inconsistent", "correct", [*labels(trials), "subject"])
-    tests = compare(subjects, labels(trials), trials["t test"][0] if "t test" in trials.columns else "student")
+    subjects = side_by_side(trials, "set", "consistent", "inconsistent", "correct", [*factors_of(trials), "subject"])
+    tests = compare(subjects, factors_of(trials), trials["t test"][0] if "t test" in trials.columns else "student")
     direction = pl.when(pl.col("difference") > 0).then(pl.lit(OUTCOMES[0])).otherwise(pl.lit(OUTCOMES[1]))
     outcome = pl.when(pl.col("p") < 0.05).then(direction).when(pl.col("p").is_not_null()).then(pl.lit(OUTCOMES[2]))
-    return tests.select(*labels(trials), outcome=outcome)
+    return tests.select(*factors_of(trials), outcome=outcome)
 
 
 def share(flags: pl.Series) -> Estimate:

@@ -2,11 +2,9 @@
 
 import polars as pl
 
-from aglab.analysis.scores import discrimination
-from aglab.results.outcome import Outcome
-from aglab.results.results import Results
-from aglab.studies.claims import Estimate, Evidence, claim, difference, mean_of
-from aglab.studies.identity_rules.entrants import CONTROL, PRETRAINED, matched
+from aglab import Estimate, Evidence, Outcome, Results, claim, difference, discrimination, mean_of
+
+from .scorecard import CONTROL, PRETRAINED, matched
 
 GRAMMARS = ("ABA", "ABB")
 COMPLETE_ROUTE, NEUTRAL_ROUTE = "SRN, every position", "episodes"

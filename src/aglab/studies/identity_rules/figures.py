@@ -3,21 +3,21 @@
 import polars as pl
 from matplotlib.figure import Figure
 
-from aglab.analysis.scores import labels
+from aglab import Outcome, Results
 from aglab.analysis.summaries import summarize
+from aglab.common.columns import factors_of
 from aglab.report.plots import set_means
 from aglab.report.style import COLORS, GREY, panels
-from aglab.results.outcome import Outcome
-from aglab.results.results import Results
-from aglab.studies.identity_rules.claims import GRAMMARS, heard_rule
-from aglab.studies.identity_rules.entrants import matched
+
+from .claims import GRAMMARS, heard_rule
+from .scorecard import matched
 
 
 def _accuracies(trials: pl.DataFrame, rows: str, grammar: str) -> pl.DataFrame:
     """A summary with a row of the plot for each level of `rows`, and a point for each grammar."""
     own = trials.select(
         rows,
-        pl.exclude(rows, *labels(trials), "phase", "set"),
+        pl.exclude(rows, *factors_of(trials), "phase", "set"),
         phase=pl.lit(""),
         set=grammar,
     )

@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import polars as pl
 
-from aglab.analysis.scores import discrimination, last_checkpoint, trials_to_criterion
+from aglab import Evidence, Results, claim, difference, discrimination, mean_of, trials_to_criterion
+from aglab.analysis.scores import last_checkpoint
 from aglab.experiment.questions import FLOOR
-from aglab.results.results import Results
-from aglab.studies.claims import Evidence, claim, difference, mean_of
 
 CRITERION = 0.9
 SPANS = [f"span {n}" for n in range(4)]

@@ -4,10 +4,11 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from aglab import Results
 from aglab.report.plots import lines
 from aglab.report.style import panels
-from aglab.results.results import Results
-from aglab.studies.willits2013.claims import MIXTURES, RULES, SPANS
+
+from .claims import MIXTURES, RULES, SPANS
 
 
 def _draw(axes: Axes, series: dict[str, pl.DataFrame], measure: str = "activation", title: str = "") -> None:

@@ -10,12 +10,14 @@ import optax
 from jax import Array
 
 from aglab.learners.deep.deep import Deep
+from aglab.learners.deep.windows import FLAG, PADDING, RESTART, SEED, TARGET, TAUGHT, TOKEN
+from aglab.learners.weights import group_of
 
 Parameters = dict[str, Array]
 _SQUASH = {"tanh": jnp.tanh, "logistic": jax.nn.sigmoid, "linear": lambda z: z}
 
 
-class Network:
+class Compiled:
     def __init__(self, learner: Deep, inputs: int, outputs: int, output: str) -> None:
         self._learner, self._inputs, self._outputs, self._output = learner, inputs, outputs, output
         shapes = eqx.filter_eval_shape(self._build, jax.random.key(0))
@@ -24,10 +26,14 @@ class Network:
         self.names = [_name(jax.tree_util.keystr(path, simple=True, separator=".")) for path, _ in leaves]
         self.shapes = {name: leaf.shape for name, (_, leaf) in zip(self.names, leaves)}
         self.state_size = shapes[0].size
-        self.groups = {group: [n for n in self.names if n.startswith(f"{group}.")] for group in learner.groups}
+        self.groups = {group: [n for n in self.names if group_of(n) == group] for group in learner.groups}
         self.adam = learner.optimizer == "adam"
         self.optimizer = optax.scale_by_adam() if self.adam else optax.identity()
-        self.learn = jax.jit(jax.vmap(self._learn, in_axes=(0, 0, 0, 0, 0, 0, None, None, None)), donate_argnums=(0, 1))
+        axes = (0, 0, 0, 0, 0, 0, None, None, None)  # the arguments up to the windows differ between subjects
+        self.learn = {
+            online: jax.jit(jax.vmap(partial(self._learn, online=online), in_axes=axes), donate_argnums=(0, 1))
+            for online in (False, True)
+        }
         self.run = jax.jit(jax.vmap(self._run))
 
     def _build(self, key: Array) -> tuple[Any, eqx.nn.Linear]:
@@ -42,29 +48,36 @@ class Network:
         return table[tokens] if table.size else jax.nn.one_hot(tokens, self._inputs)
 
     def _scan(self, cell: Any, state: Array, restart: Array, x: Array, flags: Array) -> tuple[Array, Array]:
-        """A step's flag is 0 for padding, 1 to go on, and 2 to begin from the state `restart`."""
+        """The state at the end, and the hidden units after each step. The flags are those of windows.py."""
 
         def step(state: Array, given: tuple[Array, Array]) -> tuple[Array, Array]:
-            after, hidden = cell(given[0], jnp.where(given[1] == 2, restart, state))
-            return jnp.where(given[1] > 0, after, state), hidden
+            code, flag = given
+            after, hidden = cell(code, jnp.where(flag == RESTART, restart, state))
+            return jnp.where(flag > PADDING, after, state), hidden
 
         return jax.lax.scan(step, state, (x, flags), unroll=len(x) <= 4)
 
     def _run(self, parameters: Parameters, state: Array, restart: Array, table: Array, steps: Array) -> tuple:
-        return self._scan(self._layers(parameters)[0], state, restart, self._inputs_of(table, steps[0]), steps[1])
+        return self._scan(
+            self._layers(parameters)[0], state, restart, self._inputs_of(table, steps[TOKEN]), steps[FLAG]
+        )
 
     def _loss(self, parameters: Parameters, state: Array, tables: tuple, window: Array, groups: Array) -> tuple:
-        """The rows of a window: tokens, flags, targets, whether each is taught, and a seed for dropout."""
-        (cell, readout), dropout = self._layers(parameters), self._learner.dropout
-        state, hidden = self._scan(cell, state, jnp.zeros_like(state), self._inputs_of(tables[0], window[0]), window[1])
+        """The loss of one window; and the state after it, with the outputs before their squashing and dropout."""
+        cell, readout = self._layers(parameters)
+        dropout = self._learner.dropout
+        x = self._inputs_of(tables[0], window[TOKEN])
+        targets = self._inputs_of(tables[1], window[TARGET])
+        state, hidden = self._scan(cell, state, jnp.zeros_like(state), x, window[FLAG])
+        z = whole = jax.vmap(readout)(hidden)
         if dropout:
-            hidden *= jax.random.bernoulli(jax.random.key(window[4, 0]), 1 - dropout, hidden.shape) / (1 - dropout)
-        z, targets = jax.vmap(readout)(hidden), self._inputs_of(tables[1], window[2])
+            kept = jax.random.bernoulli(jax.random.key(window[SEED, 0]), 1 - dropout, hidden.shape)
+            z = jax.vmap(readout)(hidden * (kept / (1 - dropout)))
         if self._output == "softmax":
             losses = sum(-jnp.where(each > 0, targets * jax.nn.log_softmax(z, where=each > 0), 0) for each in groups)
         else:
             losses = (_SQUASH[self._output](z) - targets) ** 2 / 2 * groups[0]
-        return (losses * window[3, :, None]).sum(), state
+        return (losses * window[TAUGHT, :, None]).sum(), (state, whole)
 
     def _learn(
         self,
@@ -77,27 +90,29 @@ class Network:
         count: Array,
         rates: dict[str, Array],
         groups: Array,
+        online: bool,
     ) -> tuple:
         """One update for each of the first `count` windows that teaches anything.
 
         Each group of weights has its own rate and its own state of the optimizer, which rests at a rate of 0.
+        If `online`, the last result has the outputs before their squashing, as windows x steps x outputs.
         """
 
         def update(i: Array, carried: tuple) -> tuple:
-            parameters, moments, state = carried
-            gradients, state = jax.grad(self._loss, has_aux=True)(
-                parameters, state, (codes, targets), windows[i], groups
-            )
+            parameters, moments, state, record = carried
+            gradient = jax.grad(self._loss, has_aux=True)
+            gradients, (state, z) = gradient(parameters, state, (codes, targets), windows[i], groups)
             parameters, moments = dict(parameters), dict(moments)
             for group, names in self.groups.items():
-                learns = windows[i, 3].any() & (rates[group] > 0)
+                learns = windows[i, TAUGHT].any() & (rates[group] > 0)
                 steps, moved = self.optimizer.update({name: gradients[name] for name in names}, moments[group])
                 moments[group] = jax.tree.map(partial(jnp.where, learns), moved, moments[group])
                 for name in names:
                     parameters[name] = parameters[name] - rates[group] * learns * steps[name]
-            return parameters, moments, state
+            return parameters, moments, state, record.at[i].set(z) if online else record
 
-        return jax.lax.fori_loop(0, count, update, (parameters, moments, state))
+        record = jnp.zeros((len(windows) if online else 0, windows.shape[2], self._outputs), jnp.float32)
+        return jax.lax.fori_loop(0, count, update, (parameters, moments, state, record))
 
 
 def _name(path: str) -> str:
@@ -108,11 +123,11 @@ def _name(path: str) -> str:
 
 
 @lru_cache(maxsize=32)
-def _network(learner: Deep, inputs: int, outputs: int, output: str) -> Network:
-    return Network(learner, inputs, outputs, output)
+def _compiled(learner: Deep, inputs: int, outputs: int, output: str) -> Compiled:
+    return Compiled(learner, inputs, outputs, output)
 
 
-def network_for(learner: Deep, inputs: int, outputs: int, output: str) -> Network:
+def compiled_for(learner: Deep, inputs: int, outputs: int, output: str) -> Compiled:
     """Learners that differ only in settings that are passed at run time share their compiled code."""
     shared = learner.model_copy(update={"learning_rate": 0.0, "batch": 1, "backprop_steps": None})
-    return _network(shared, inputs, outputs, output)
+    return _compiled(shared, inputs, outputs, output)

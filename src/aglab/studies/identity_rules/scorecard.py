@@ -5,16 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from aglab.learners.counting.lag_counter import LagCounter
-from aglab.learners.registry import kind_of
-
 CHOSEN_ON = ["aslin1998", "frost2016", "gomez2002", "marcus1999", "onnis2003", "pena2002", "saffran1996"]
 PRETRAINED, CONTROL = "pretrained SRN", "the same SRN, not pretrained"
 
 _HERE = Path(__file__).parent
 _PASSES = (10, 3)
 _CODES = {"random codes": {"encoding": "random"}, "localist": {"encoding": "localist"}}
-_COUNTER = str(kind_of(LagCounter))
+_COUNTER = "aglab.learners.counting.lag_counter:LagCounter"
 _LEARNERS: dict[str, tuple[dict[str, Any], dict[str, dict[str, Any]]]] = {  # its keys, and its two variants
     PRETRAINED: ({"extends": _HERE / "pretrained-srn.toml"}, _CODES),
     CONTROL: ({"extends": _HERE / "same-srn-unpretrained.toml"}, _CODES),

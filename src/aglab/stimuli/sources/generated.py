@@ -1,0 +1,148 @@
+"""Sets that a pattern or a grammar makes."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from aglab import limits
+from aglab.errors import InputError, at_most
+from aglab.stimuli.lists import ItemList
+from aglab.stimuli.patterns import Pattern
+from aglab.stimuli.sources.base import Judge, Scope, Source, Supply, Terms
+from aglab.stimuli.tokens import Item
+
+_Length = Annotated[int, Field(ge=1, le=limits.PATTERN_LENGTH, strict=True)]
+_SMALLER = "Use smaller classes, or draw some items with 'sample'."
+_MISSES = 20_000  # draws in a row that give nothing new
+_BY_CHANCE = 2_000  # misses after which a pattern's distinct tokens are no longer left to chance
+_WASTE = 200_000  # a grammar's steps in draws that miss: so many,
+_WASTE_A_STEP = 200  # and this many more for each step in a draw that is kept
+_FRESH_SAMPLE = 200  # strings that stand for a fresh set in `until`, `learning_check` and estimates of size
+
+
+class _Collection:
+    """Drawn items, until there are enough."""
+
+    def __init__(self, wanted: int, excluded: set[Item], replace: bool) -> None:
+        self.items: list[Item] = []
+        self.misses = 0  # in a row
+        self._wanted = wanted
+        self._excluded = excluded
+        self._replace = replace
+        self._tokens = 0
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.items) == self._wanted
+
+    def offer(self, item: Item | None) -> bool:
+        """Whether the item is kept."""
+        if not item or item in self._excluded:
+            self.misses += 1
+            return False
+        self.items.append(item)
+        if not self._replace:
+            self._excluded.add(item)
+        self.misses = 0
+        self._tokens += len(item)
+        at_most(self._tokens, limits.TOKENS, "tokens in the set", "Lower 'sample'.")
+        return True
+
+
+class FromPattern(Source):
+    """Every item that fits a pattern."""
+
+    pattern: str
+    """A pattern of classes, such as "A B A"."""
+    distinct: bool = False
+    """Leave out items in which separate draws happen to give the same token."""
+
+    def supply(self, terms: Terms) -> Supply:
+        pattern = Pattern(self.pattern, terms.classes, terms.spell, self.distinct)
+        tokens = pattern.count * pattern.longest
+        if self.sample and tokens > limits.ITEMS // 10:  # drawing is then quicker than listing
+            return Supply(pattern.tokens, pattern=pattern)
+        at_most(pattern.count, limits.ITEMS, "items fit the pattern", _SMALLER)
+        at_most(tokens, limits.TOKENS, "tokens in the set", _SMALLER)
+        items = list(pattern)
+        return Supply({token for item in items for token in item}, [ItemList(items)], pattern)
+
+    def make(self, name: str, scope: Scope, random: np.random.Generator) -> ItemList:
+        supply = scope.supplies[name]
+        if supply.lists:
+            return super().make(name, scope, random)
+        assert supply.pattern and self.sample
+        drawn = _Collection(self.sample, scope.excluded(name), self.replace)
+        apart = False
+        while not drawn.is_full:
+            apart |= self.distinct and drawn.misses > _BY_CHANCE
+            drawn.offer(supply.pattern.draw(random, apart))
+            if drawn.misses > _MISSES:
+                raise self.too_few(len(drawn.items))
+        return ItemList(drawn.items)
+
+    def judge(self, name: str, scope: Scope) -> Judge:
+        pattern = scope.supplies[name].pattern
+        assert pattern
+        return pattern.__contains__
+
+
+class FromGrammar(Source):
+    """The strings of a grammar."""
+
+    grammar: str
+    """The grammar's name."""
+    length: Annotated[list[_Length], Field(min_length=2, max_length=2)] | None = None
+    """The least and the most tokens in a string."""
+    fresh: bool | None = None
+    """Make no list, and draw a new string on each of a phase's `trials`. Default: if the strings are endless."""
+
+    @model_validator(mode="after")
+    def _sampled_or_fresh(self) -> Self:
+        if self.sample:
+            self.forbid("fresh", where="beside 'sample'")
+        return self
+
+    @property
+    def grammar_used(self) -> str | None:
+        return self.grammar
+
+    def supply(self, terms: Terms) -> Supply:
+        grammar = terms.grammar(self.grammar)
+        if self.sample:
+            return Supply(grammar.tokens)
+        if self.fresh or (self.fresh is None and self.length is None and grammar.is_endless):
+            return Supply(grammar.tokens, fresh=True)
+        strings = grammar.strings(self.length)
+        listed = ItemList(list(strings), list(strings.values()), implied=not grammar.uneven)
+        return Supply({token for item in strings for token in item}, [listed])
+
+    def make(self, name: str, scope: Scope, random: np.random.Generator) -> ItemList:
+        supply = scope.supplies[name]
+        if supply.lists:
+            return super().make(name, scope, random)
+        drawn = _Collection(self.sample or _FRESH_SAMPLE, scope.excluded(name), self.replace or supply.fresh)
+        allowance = _WASTE
+        draws = scope.terms.grammar(self.grammar).sampler.items(random, self.length)
+        while not drawn.is_full:
+            item, steps = next(draws)
+            allowance += _WASTE_A_STEP * steps if drawn.offer(item) else -steps
+            if drawn.misses > _MISSES or allowance < 0:
+                raise self._too_rare(len(drawn.items))
+        return ItemList(drawn.items)
+
+    def judge(self, name: str, scope: Scope) -> Judge:
+        return scope.terms.grammar(self.grammar).judge()
+
+    def _too_rare(self, found: int) -> InputError:
+        cause = (
+            "by the grammar's probabilities, nearly every draw grows past its 'length' or 'depth', falls short of it"
+        )
+        if not self.sample:
+            return InputError(f"{cause}, or is excluded. Change the probabilities, or those keys.")
+        return InputError(
+            f"sample = {self.sample}, but only {found} items were found: {cause}, or repeats an earlier one. Lower the "
+            "sample, set replace = true or change the probabilities. Or list the strings in a set of their own, and "
+            "sample that."
+        )

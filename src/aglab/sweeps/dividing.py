@@ -1,0 +1,87 @@
+"""Cutting what a folder lacks into jobs."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from aglab.common.columns import Cells
+from aglab.experiment.cells import Cell
+from aglab.simulation.archive import origin_of
+from aglab.sweeps.jobs import Job
+from aglab.sweeps.plan import Plan
+
+# Cells that begin alike go into one job. But a job is saved only when it is whole, so a large family is cut into jobs
+# that each repeat the beginning: of so many cells that this is a twentieth of their work, within these bounds.
+_REPEATED = 1 / 20
+_FEWEST_CELLS = 32
+_MOST_CELLS = 1024
+Done = Mapping[str, list[tuple[int, int]]]
+"""For each cell's key, the first and last subject of each finished job."""
+
+
+class Gap(NamedTuple):
+    """Subjects of one cell that are still to be run."""
+
+    row: int  # of the plan's cells
+    subjects: range
+    effort: float  # for all of them
+
+
+def gaps_in(plan: Plan, done: Done) -> list[Gap]:
+    """Cells that have the same key are run once."""
+    gaps = []
+    covered: dict[str, int] = {}  # by an earlier row, from subject 1 on
+    for row, (key, subjects, effort) in enumerate(
+        plan.cells.select(Cells.KEY, Cells.SUBJECTS, Cells.EFFORT).iter_rows()
+    ):
+        first = covered.get(key, 0) + 1
+        end = subjects + 1
+        for low, high in [*sorted(done.get(key, ())), (end, end)]:
+            if missing := range(first, min(low, end)):
+                gaps.append(Gap(row, missing, effort * len(missing)))
+            first = max(first, high + 1)
+        covered[key] = max(subjects, covered.get(key, 0))
+    return gaps
+
+
+def jobs_for(plan: Plan, gaps: list[Gap], workers: int) -> Iterator[Job]:
+    """The cells are made again one by one, so that a large sweep is never held whole."""
+    left = Counter(_family(plan, gap) for gap in gaps)
+    share = math.ceil(sum(len(subjects) for _, subjects in left) / workers)  # so that every worker has a job
+    waiting: dict[tuple, list[tuple[Cell, Gap]]] = {}
+    cells = enumerate(plan.experiment.cells())
+    row = -1
+    for gap in gaps:
+        while row < gap.row:
+            row, cell = next(cells)
+        family = _family(plan, gap)
+        waiting.setdefault(family, []).append((cell, gap))
+        left[family] -= 1
+        if not left[family] or _is_enough(plan, waiting[family]):
+            yield from _by_subjects(plan, waiting.pop(family), share)
+
+
+def _family(plan: Plan, gap: Gap) -> tuple[object, range]:
+    return plan.demands[gap.row].beginning or gap.row, gap.subjects
+
+
+def _is_enough(plan: Plan, members: list[tuple[Cell, Gap]]) -> bool:
+    _, gap = members[-1]
+    shared = plan.demands[gap.row].shared_effort * len(gap.subjects)
+    own = (gap.effort - shared) * len(members)
+    return len(members) >= (_FEWEST_CELLS if shared <= _REPEATED * own else _MOST_CELLS)
+
+
+def _by_subjects(plan: Plan, members: list[tuple[Cell, Gap]], share: int) -> Iterator[Job]:
+    cells = [cell for cell, _ in members]
+    gaps = [gap for _, gap in members]
+    subjects = gaps[0].subjects
+    together = plan.cells[Cells.TOGETHER]
+    pieces = math.ceil(len(subjects) / min(share, *(together[gap.row] for gap in gaps)))
+    size = math.ceil(len(subjects) / pieces)
+    effort = sum(gap.effort for gap in gaps) / len(subjects)
+    memory = max(plan.demands[gap.row].memory for gap in gaps)
+    for start in range(0, len(subjects), size):
+        some = subjects[start : start + size]
+        yield Job(cells, some, origin_of(cells[0], some), effort * len(some), memory)

@@ -1,0 +1,13 @@
+"""Telling how a run goes."""
+
+
+class Progress:
+    """Hears how a run goes. This one says nothing."""
+
+    def begin(self, effort: float, networks: int, kept: int) -> None: ...
+
+    def advance(self, effort: float) -> None: ...
+
+    def note(self, text: str) -> None: ...
+
+    def end(self) -> None: ...

@@ -1,0 +1,46 @@
+"""A run's progress in a terminal or a notebook."""
+
+import time
+
+from rich import progress
+from rich.console import Console
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from aglab.common.terminal import say
+from aglab.sweeps.progress import Progress
+
+_LOG_EVERY = 30  # seconds between lines of progress when the output is not a terminal
+
+
+class Bar(Progress):
+    def begin(self, effort: float, networks: int, kept: int) -> None:
+        console = Console(stderr=True)
+        self._live = console.is_terminal or console.is_jupyter
+        columns = (
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("left"),
+        )
+        self._bar = progress.Progress(
+            *columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=4
+        )
+        self._task, self._logged = self._bar.add_task(f"{networks:,} networks", total=effort), time.monotonic()
+        if kept:
+            self.note(f"{kept:,} networks are already done; {networks:,} to go.")
+        if self._live:
+            self._bar.start()
+
+    def advance(self, effort: float) -> None:
+        self._bar.advance(self._task, effort)
+        if not self._live and time.monotonic() - self._logged > _LOG_EVERY:
+            task, self._logged = self._bar.tasks[0], time.monotonic()
+            self.note(f"{task.description}: {task.percentage:.0f}% done, about {task.time_remaining or 0:.0f} s left")
+
+    def note(self, text: str) -> None:
+        say(text, error=True)
+
+    def end(self) -> None:
+        if self._live:
+            self._bar.stop()
