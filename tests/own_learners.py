@@ -1,10 +1,12 @@
 """Learners with faults, for the tests."""
 
 import os
+import zlib
 from dataclasses import replace
 
 import numpy as np
 
+import aglab
 from aglab import InputError
 from aglab.learners.networks.srn import SRN
 
@@ -102,3 +104,25 @@ class Peeking(SRN):
 class Farsighted(Peeking):
     def place(self, length, target):
         return length - 1
+
+
+class Speller(aglab.Learner):
+    """Conforms. Its error is minus the times that it has heard an item's text, which it keeps as checksums."""
+
+    def start(self, task, random):
+        return {"heard": np.zeros((task.subjects, 0), int)}
+
+    def train(self, weights, task, lesson):
+        for part in lesson:
+            new = [zlib.crc32(" ".join(tokens).encode()) for _, tokens, _ in part.spelled()]
+            weights = {"heard": np.hstack([weights["heard"], np.reshape(new, (task.subjects, -1))])}
+            yield weights
+
+    def score(self, weights, task, items, carry):
+        for subject, tokens, _ in items.spelled():
+            yield -np.sum(weights["heard"][subject] == zlib.crc32(" ".join(tokens).encode()))
+
+
+class Misreporting(SRN):
+    def train_online(self, weights, task, lesson):
+        return ((learned, outputs[::-1]) for learned, outputs in super().train_online(weights, task, lesson))

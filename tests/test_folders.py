@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, SMALL, cli, command, small, with_learner
 
 import aglab
-from aglab.common.manifests import lock_folder
+from aglab.common.manifests import RUN, lock_folder
 
 LONG = SMALL.replace("epochs = 30", "epochs = 40000") + "[sweep]\nseed = " + str(list(range(60)))
 
@@ -96,7 +96,7 @@ def test_other_peoples_files_are_left_alone(tmp_path):
 
 def test_a_second_run_on_a_folder_is_refused(tmp_path):
     (tmp_path / "e.toml").write_text(SMALL)
-    with lock_folder(tmp_path / "out", "run", ()):
+    with lock_folder(tmp_path / "out", RUN, ()):
         second = cli("run", tmp_path / "e.toml", "--out", tmp_path / "out")
     assert (second.returncode, "another aglab is writing" in second.stderr) == (2, True)
 
@@ -183,7 +183,7 @@ def test_results_hold_what_made_them(tmp_path):
     (tmp_path / "list.txt").write_text("a x b\nc x d\n")
     results = aglab.run(small(**{"stimuli.good": {"file": tmp_path / "list.txt"}}), tmp_path / "out")
     manifest = json.loads((tmp_path / "out" / "aglab.json").read_text())
-    assert (manifest["format"], manifest["versions"]["aglab"]) == (2, aglab.__version__)
+    assert (manifest["format"], manifest["versions"]["aglab"]) == (3, aglab.__version__)
     cell = pl.read_parquet(tmp_path / "out" / "plans" / manifest["cells"]).row(0, named=True)
     rebuilt = json.loads(cell[".description"]) | {
         "learner": json.loads(cell[".learner"]),
@@ -221,3 +221,20 @@ def test_a_value_that_is_spelled_anew_stays_one_cell(tmp_path):
     aglab.run(small(**{"sweep.learner.weight_range": [1.0, 2]}), tmp_path)
     assert computed(small(**{"sweep.learner.weight_range": [1.0, 2, "default"]}), tmp_path)[0] == 4
     assert len(aglab.load(tmp_path).cells) == 3
+
+
+def test_a_project_with_extended_files_can_be_moved_and_resumed(tmp_path):
+    (project := tmp_path / "here").mkdir()
+    (project / "list.txt").write_text("a x b\nc x d\n")
+    (project / "base.toml").write_text(SMALL.replace('items = ["a x b", "c x d"]', 'file = "list.txt"'))
+    (project / "e.toml").write_text('extends = "base.toml"')
+    aglab.run(project / "e.toml", project / "out")
+    project = project.rename(tmp_path / "there")
+    assert aglab.run(project / "e.toml", project / "out", set={"subjects": 5}).trials["subject"].max() == 5
+    (project / "list.txt").write_text("a x b\nc x b\n")
+    with pytest.raises(aglab.InputError, match=r"the contents of list\.txt .* changed"):
+        aglab.run(project / "e.toml", project / "out")
+
+
+def test_a_lazy_table_outlasts_a_temporary_folder():
+    assert len(aglab.run(small()).scan().collect()) == 16

@@ -43,7 +43,7 @@ def test_hopeless_searches_end_with_their_cause(source, rule, message):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"stimuli.bad": {"items": ["a x b", "c x d", "a x x"], "exclude": "good"}}, "set 'bad' has . items, but"),
+        ({"stimuli.bad": {"items": ["b x a"], "exclude": "good"}}, "bad: the set is empty"),
         ({"stimuli.good.items": ["a x b"] * 9 + ["d"], "start_marker": False}, "'d' of set 'good' has under two"),
         ({"stimuli.good.items": ["a x b"] * 9 + ["d a"], "phases.test.score": [3]}, "no position to score"),
     ],

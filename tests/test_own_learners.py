@@ -8,7 +8,9 @@ import aglab
 from aglab.learners.networks.srn import SRN
 
 
-@pytest.mark.parametrize(("module", "name"), [("delta_rule", "DeltaRule"), ("torch_learner", "TorchRNN")])
+@pytest.mark.parametrize(
+    ("module", "name"), [("delta_rule", "DeltaRule"), ("torch_learner", "TorchRNN"), ("exemplar", "Exemplar")]
+)
 def test_the_examples_conform(monkeypatch, module, name):
     if module == "torch_learner":
         pytest.importorskip("torch")
@@ -32,6 +34,7 @@ def test_the_examples_conform(monkeypatch, module, name):
         ("Peeking", "the token that it predicts"),
         ("Unfreezable", "all its groups are frozen"),
         ("Counts", "not probabilities"),
+        ("Misreporting", "train_online differs"),
         ("Short", "one for each marked token"),
     ],
 )

@@ -44,7 +44,7 @@ GRAMMAR = {"stimuli.heard": {"pattern": "default", "grammar": "g"}}
         ({"stimuli.heard.pattern": "A[i] C[i]"}, "equally long"),
         ({"stimuli.heard.split": "letters"}, "'split' has no effect beside 'pattern'"),
         ({"stimuli.heard": {"items": []}}, "stimuli.heard: the set is empty"),
-        ({"stimuli.heard": {"items": ["le"]}}, "nothing to predict.*split"),
+        ({"stimuli.heard": {"items": ["ledile"]}}, "one token.*split"),
         ({"stimuli.heard": {"stream": ["ledile", "wijewi"], "times": 3}}, "seems not to be split"),
         ({"stimuli.heard": {"sets": ["heard"]}}, "made from one another"),
         ({"stimuli.heard": {"file": "missing.txt"}}, "missing.txt: cannot read"),

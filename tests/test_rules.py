@@ -8,7 +8,8 @@ from helpers import marcus, small, with_learner
 from polars.testing import assert_frame_equal
 
 import aglab
-from aglab.experiment.phases import Phase
+from aglab.common.columns import TABLES
+from aglab.experiment import phases
 from aglab.learners import registry
 from aglab.learners.deep.deep import Deep
 
@@ -169,20 +170,22 @@ def test_every_phase_setting_has_an_effect():
         "train": "other", "repeats": 1, "epochs": 3, "shuffle": "never", "novelty": {"replace": 2}, "monitor": "other",
         "until": {"measure": "error", "below": 100}, "checkpoints": [0, 2], "score": "last", "learn": "last",
         "learning_rate": 0.1, "freeze": ["output"], "reinitialize": ["output"], "candidates": "current",
-        "independent": True, "learning_check": True,
+        "independent": True, "learning_check": True, "online": True,
     }  # fmt: skip
     changes = [{f"phases.train.{key}": value} for key, value in settings.items()]
     changes += [
         {"phases.test.start_from": "untrained"},
         {"phases.test.by_position": True},
         {"phases.test.test": "same"},
+        {"phases.test.outputs": True},
     ]
     changes += [{"phases.train": {"trials": 9, "epochs": "default", "repeats": "default"}}]
-    assert {*settings, "start_from", "by_position", "test", "trials", "name"} == set(Phase.model_fields)
+    others = {"start_from", "by_position", "test", "outputs", "trials", "name", "steps"}  # test_schedules.py has steps
+    assert {*settings, *others} == {*phases.Training.model_fields, *phases.Testing.model_fields}
 
     def tables(change):
         cohort = aglab.train(marcus(**base).changed(change))
-        return [cohort.table(name).rows() for name in ("trials", "curves", "positions", "training")]
+        return [cohort.table(name).rows() for name in TABLES]
 
     usual = tables({})
     for change in changes:

@@ -48,7 +48,9 @@ def test_the_full_grids_have_the_papers_sizes():
 
 
 def test_willits2013_quick(tmp_path):
+    aglab.init(tmp_path / "copy", "willits2013")
     outcome = aglab.replicate("willits2013", tmp_path, quick=True)
+    assert aglab.replicate(tmp_path / "copy", tmp_path / "copy" / "out", quick=True).table.equals(outcome.table)
     verdicts = dict(outcome.table.select("id", "verdict").rows())
     assert [verdicts[name] for name in ("longer-is-slower", "distance-invariance", "input-weights-suffice")] == [
         "holds",

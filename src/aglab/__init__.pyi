@@ -21,9 +21,11 @@ from .errors import InputError as InputError
 from .errors import RunError as RunError
 from .experiment.experiment import Experiment as Experiment
 from .learners.base import Learner as Learner
+from .learners.base import OnlineLearner as OnlineLearner
 from .learners.lessons import Items as Items
 from .learners.lessons import Lesson as Lesson
 from .learners.lessons import Task as Task
+from .learners.weights import stack as stack
 from .results.outcome import Outcome as Outcome
 from .results.results import Results as Results
 from .studies.claims import Estimate as Estimate

@@ -30,10 +30,10 @@ def check_learner(learner: Learner | type[Learner] | dict[str, Any]) -> None:
     for task in (task for task, refusal in zip(tasks, refusals) if refusal is None):
         try:
             _check_learning(task)
-            _check_online(task)
             if task.keys.get("reset", True):
                 _check_items(task)
                 _check_positions(task)
+            _check_online(task)
         except InputError as error:  # the engine's own checks on what a learner gives it
             raise AssertionError(f"The learner does not conform: {error}") from None
 

@@ -1,7 +1,7 @@
 """Claims, and the evidence from which their verdicts are computed."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -139,6 +139,9 @@ class Claim:
     @property
     def experiments(self) -> list[str]:
         return needs(self.function)
+
+    def __call__(self, results: Mapping[str, Any]) -> Evidence | None:
+        return self.function(*(results[name] for name in self.experiments))
 
 
 def needs(function: Callable[..., Any]) -> list[str]:

@@ -114,7 +114,7 @@ class Study:
 
     def judge(self, claim: Claim, inputs: Mapping[str, Any]) -> Evidence | None:
         with self.running(f"the claim {claim.id}"):
-            evidence = claim.function(*(inputs[name] for name in claim.experiments))
+            evidence = claim(inputs)
         if evidence is not None and not isinstance(evidence, Evidence):
             raise InputError(f"the claim {claim.id} gave {evidence!r:.60}. Return an aglab.Evidence.")
         return evidence
