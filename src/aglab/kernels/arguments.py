@@ -6,7 +6,7 @@ number of hidden units, and `breadth` that of the outputs.
 
 from typing import NamedTuple
 
-from aglab.kernels.simd.compiling import Flags2, Floats2, Ints2, Longs1, Table
+from aglab.kernels.simd.compiling import Bits2, Flags2, Floats2, Ints2, Longs1, Table
 
 
 class Coding(NamedTuple):
@@ -24,7 +24,7 @@ class Sequences(NamedTuple):
 
     tokens: Ints2  # subjects x places
     starts: Ints2  # subjects x (items + 1)
-    marked: Flags2  # subjects x places: the tokens to be predicted
+    marked: Bits2  # subjects x places: the tokens to be predicted
     streams: Flags2  # subjects x items: which are unbroken streams
 
 

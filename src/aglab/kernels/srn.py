@@ -22,13 +22,14 @@ import numpy as np
 
 from aglab.kernels.arguments import Coding, Record, Sequences
 from aglab.kernels.simd.algebra import add_backwards, add_outer, add_scaled, clear_row, combine, copy_row, dots
-from aglab.kernels.simd.compiling import Floats2, Floats3, Ints1, Ints2, Longs1, inline, kernel
+from aglab.kernels.simd.compiling import Floats2, Floats3, Ints1, Ints2, Longs1, inline, kernel, section
 from aglab.kernels.simd.memory import LANES
 from aglab.kernels.simd.products import add_product
 from aglab.kernels.simd.vectors import Pointer, ahead, at, load, store
 from aglab.kernels.units import activate, add_input, descent, dropout_mask, learn_input, multiply, respond, times_slope
 
 HELD = 8  # updates held aside: their dot products must fit in one vector, and each one slows every use
+SHEETS = 5  # the arrays of _Work that are as wide as the hidden layer
 _TINY = 1e-20  # adding and subtracting it rounds a fading velocity to zero before it becomes a slow subnormal number
 
 
@@ -40,7 +41,7 @@ class Networks(NamedTuple):
     offsets: Ints1  # where each of those arrays starts
     context: Floats2  # subjects x width: the state from which an item starts
     held: Floats3  # subjects x 2 HELD x width: the h(t-1) of the held updates, then their d(t)
-    n_held: Ints1  # subjects
+    n_held: Longs1  # subjects
     clocks: Longs1  # subjects: the number of the last dropout mask
 
 
@@ -73,14 +74,23 @@ class Rule(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Each has a row for every step of the longest window, and one more."""
+    """The room behind _Work, with a row for every step of the longest window and one more."""
 
-    hidden: Floats2  # x width. Row 0 is the state before the window, and row t + 1 is h(t).
-    deltas: Floats2  # x width: d(t)
-    masks: Floats2  # x width: the dropout masks
-    thinned: Floats2  # x width: h(t) after dropout
-    errors: Floats2  # x breadth: z(t), which is then replaced by e(t)
-    spare: Floats2  # 2 x width: dot products with the held updates, and a saved state
+    units: Floats3  # SHEETS x rows x width
+    outputs: Floats2  # rows x breadth
+
+
+class _Work(NamedTuple):
+    """Row t of each lies t * width numbers on, and in `errors` t * breadth."""
+
+    hidden: Pointer  # row 0 is the state before the window, and row t + 1 is h(t)
+    deltas: Pointer  # d(t)
+    masks: Pointer  # for dropout
+    thinned: Pointer  # h(t) after dropout
+    spare: Pointer  # a row for dot products with the held updates, and one for a saved state
+    errors: Pointer  # z(t), which is then replaced by e(t)
+    width: int
+    breadth: int
 
 
 class _Layers(NamedTuple):
@@ -93,9 +103,21 @@ class _Layers(NamedTuple):
     c: Pointer  # breadth
 
 
+class _Subject(NamedTuple):
+    """One row of Networks."""
+
+    s: int
+    weights: _Layers
+    updated: _Layers  # what the updates are added to: the weights, or with momentum their velocity
+    held_h: Pointer
+    held_d: Pointer
+    n_held: Pointer
+    clock: Pointer
+
+
 class _Window(NamedTuple):
-    subject: int
-    begin: int  # the place of the token that is heard at step 0
+    tokens: Pointer  # token t is heard at step t, and token t + 1 is its target
+    marked: Pointer  # likewise. Step t is taught if marked[t + 1].
     steps: int
     cleared: int  # 1 if the state before step 0 is zero, so that its product with W_recurrent can be skipped
 
@@ -111,246 +133,225 @@ def train(
     scratch: Scratch,
     record: Record,
 ) -> None:
-    """Take each subject through its trials."""
-    width = scratch.hidden.shape[1]
-    state = at(scratch.hidden, 0, 0)
+    """Take each subject through its trials, with one update for each window that has a taught step."""
+    work = _work(scratch)
+    state = work.hidden
+    saved = ahead(work.spare, work.width)
     for s in range(len(trials.order)):
-        copy_row(state, at(networks.context, s, 0), width)
+        subject = _subject(networks, s, rule.momentum > 0)
+        copy_row(state, at(networks.context, s, 0), work.width)
         trial = trials.start % trials.order.shape[1]
         for _ in range(trials.start, trials.stop):
-            _hear_item(networks, shape, coding, items, rule, scratch, record, s, trials.order[s, trial], trials.reset)
+            item = trials.order[s, trial]
             trial = trial + 1 if trial + 1 < trials.order.shape[1] else 0
-        if not trials.reset:
-            copy_row(at(networks.context, s, 0), state, width)
+            first = items.starts[s, item]
+            last = items.starts[s, item + 1] - 1
+            end = last if trials.reset else last + 1  # the last token predicts nothing, but a carried state hears it
+            size = rule.stream_window if items.streams[s, item] else rule.item_window
 
+            # A record shows a whole item before any of it is learned. Several windows need a pass of their own for it.
+            recording = len(record.outputs) > 0
+            rehearsing = recording and not items.streams[s, item] and last - first > size
+            if rehearsing:
+                copy_row(saved, state, work.width)
 
-@inline
-def _hear_item(
-    networks: Networks,
-    shape: Architecture,
-    coding: Coding,
-    items: Sequences,
-    rule: Rule,
-    scratch: Scratch,
-    record: Record,
-    s: int,
-    item: int,
-    reset: bool,
-) -> None:
-    """One update for each window that has a taught step."""
-    width = scratch.hidden.shape[1]
-    state = at(scratch.hidden, 0, 0)
-    weights = _layers(at(networks.parameters, s, 0), networks.offsets)
-    first: int = np.int64(items.starts[s, item])  # type: ignore[assignment]  # so that a window has one type
-    last = items.starts[s, item + 1] - 1
-    end = last if reset else last + 1  # the last token predicts nothing, but a carried state hears it too
-    is_stream = items.streams[s, item]
-    size = rule.stream_window if is_stream else rule.item_window
-
-    # A record shows a whole item before any of it is learned. With several windows, that takes a pass of its own.
-    recording = len(record.outputs) > 0
-    rehearsing = recording and not is_stream and last - first > size
-    if rehearsing:
-        copy_row(at(scratch.spare, 1, 0), state, width)
-
-    begin = first
-    while begin < end:
-        steps = max(1, min(size, last - begin))
-        window = _Window(s, begin, steps, int(reset and begin == first))
-        _forward(weights, networks, shape, coding, items, rule, scratch, window)
-        taught = 0
-        for place in range(begin + 1, min(begin + window.steps, last) + 1):
-            taught += items.marked[s, place]
-        if taught > 0 and recording:
-            _note_outputs(weights, shape, coding, items, scratch, window, record)
-        if taught > 0 and not rehearsing:
-            rate = rule.rate if taught <= rule.heaviest else np.float32(rule.rate * rule.heaviest / taught)
-            _errors(weights, networks, shape, coding, items, rule, scratch, window, rate)
-            _backward(weights, networks, shape, rule, scratch, window)
-            _update(weights, networks, shape, coding, items, rule, scratch, window)
-            if rule.momentum > 0:
-                _coast(networks, s, rule.momentum)
-        copy_row(state, at(scratch.hidden, window.steps, 0), width)
-        begin += window.steps
-        if rehearsing and begin >= last:  # now once more, to learn
-            copy_row(state, at(scratch.spare, 1, 0), width)
             begin = first
-            rehearsing = recording = False
+            while begin < end:
+                steps = max(1, min(size, last - begin))
+                cleared = int(trials.reset and begin == first)
+                window = _Window(at(items.tokens, s, begin), at(items.marked, s, begin), steps, cleared)
+                taught = _forward(subject, shape, coding, rule, window, work, has_targets=begin < last)
+                if taught and recording:
+                    _note_outputs(subject, shape, coding, window, work, record)
+                if taught and not rehearsing:
+                    rate = rule.rate if taught <= rule.heaviest else np.float32(rule.rate * rule.heaviest / taught)
+                    _errors(subject, shape, coding, rule, window, work, rate)
+                    _backward(subject, shape, rule, window, work)
+                    _update(subject, shape, coding, rule, window, work)
+                    if rule.momentum > 0:
+                        _coast(subject, networks.parameters.shape[1], rule.momentum)
+                copy_row(state, ahead(work.hidden, steps * work.width), work.width)
+                begin += steps
+                if rehearsing and begin >= last:  # now once more, to learn
+                    copy_row(state, saved, work.width)
+                    begin = first
+                    rehearsing = recording = False
+        if not trials.reset:
+            copy_row(at(networks.context, s, 0), state, work.width)
 
 
-@inline
+@section
 def _forward(
-    weights: _Layers,
-    networks: Networks,
-    shape: Architecture,
-    coding: Coding,
-    items: Sequences,
-    rule: Rule,
-    scratch: Scratch,
-    window: _Window,
-) -> None:
-    """h(t) = f(x(t) W_input + h(t-1) W_recurrent + b)"""
-    s = window.subject
-    width = scratch.hidden.shape[1]
-    n_held = networks.n_held[s]
+    subject: _Subject, shape: Architecture, coding: Coding, rule: Rule, window: _Window, work: _Work, has_targets: bool
+) -> int:
+    """h(t) = f(x(t) W_input + h(t-1) W_recurrent + b). Gives the number of taught steps."""
+    weights = subject.weights
+    width = work.width
+    n_held = subject.n_held[0]
+    taught = 0
     for t in range(window.steps):
-        before = at(scratch.hidden, t, 0)
-        h = at(scratch.hidden, t + 1, 0)
-        add_input(h, weights.b, coding, s, items.tokens[s, window.begin + t], weights.input, width)
+        before = ahead(work.hidden, t * width)
+        h = ahead(before, width)
+        add_input(h, weights.b, coding, subject.s, window.tokens[t], weights.input, width)
         if t >= window.cleared:
             if rule.defer and n_held % 2 == 0:  # every other pass starts on the rows that are still in the cache
                 add_backwards(h, before, weights.recurrent, shape.units, width)
             else:
                 combine(h, h, before, weights.recurrent, shape.units, width)
-            _add_held(h, before, at(networks.held, s, 0), at(networks.held, s, HELD), n_held, scratch)
+            _add_held(h, before, subject.held_h, subject.held_d, n_held, work)
         for i in range(0, width, LANES):
             store(h, i, activate(shape.f, load(h, i)) * load(at(shape.live, 0, 0), i))
+        if has_targets:
+            taught += window.marked[t + 1]
+    return taught
 
 
-@inline
+@section
 def _errors(
-    weights: _Layers,
-    networks: Networks,
+    subject: _Subject,
     shape: Architecture,
     coding: Coding,
-    items: Sequences,
     rule: Rule,
-    scratch: Scratch,
     window: _Window,
+    work: _Work,
     rate: float | np.float32,
 ) -> None:
     """z(t) = h(t) W_output + c, and e(t) = -rate * dLoss/dz(t). At a step that is not taught, e(t) = 0."""
-    s = window.subject
-    width = scratch.hidden.shape[1]
+    width = work.width
     for t in range(window.steps):
-        h = at(scratch.hidden, t + 1, 0)
+        h = ahead(work.hidden, (t + 1) * width)
         if rule.dropout > 0:
-            networks.clocks[s] += 1
-            dropout_mask(at(scratch.masks, t, 0), networks.clocks[s], rule.dropout, width)
-            multiply(at(scratch.thinned, t, 0), h, at(scratch.masks, t, 0), width)
-            h = at(scratch.thinned, t, 0)
-        dots(at(scratch.errors, t, 0), weights.c, weights.output, shape.outputs, h, width)
+            mask = ahead(work.masks, t * width)
+            subject.clock[0] += 1
+            dropout_mask(mask, subject.clock[0], rule.dropout, width)
+            multiply(ahead(work.thinned, t * width), h, mask, width)
+            h = ahead(work.thinned, t * width)
+        dots(ahead(work.errors, t * work.breadth), subject.weights.c, subject.weights.output, shape.outputs, h, width)
     for t in range(window.steps):
-        place = window.begin + t + 1
-        target = at(coding.targets, s, items.tokens[s, place])
-        descent(shape.g, at(scratch.errors, t, 0), target, coding.groups, rate * items.marked[s, place])
+        target = at(coding.targets, subject.s, window.tokens[t + 1])
+        descent(shape.g, ahead(work.errors, t * work.breadth), target, coding.groups, rate * window.marked[t + 1])
 
 
-@inline
-def _backward(
-    weights: _Layers, networks: Networks, shape: Architecture, rule: Rule, scratch: Scratch, window: _Window
-) -> None:
+@section
+def _backward(subject: _Subject, shape: Architecture, rule: Rule, window: _Window, work: _Work) -> None:
     """d(t) = f'(h(t)) * (e(t) W_output' + d(t+1) W_recurrent'), from the last step to the first."""
-    s = window.subject
-    width = scratch.hidden.shape[1]
-    breadth = scratch.errors.shape[1]
-    deltas = at(scratch.deltas, 0, 0)
-    clear_row(deltas, window.steps * width)
-    add_product(deltas, window.steps, at(scratch.errors, 0, 0), breadth, 1, weights.output, shape.outputs, width)
+    weights = subject.weights
+    width = work.width
+    clear_row(work.deltas, window.steps * width)
+    add_product(work.deltas, window.steps, work.errors, work.breadth, 1, weights.output, shape.outputs, width)
     if rule.dropout > 0:
-        multiply(deltas, deltas, at(scratch.masks, 0, 0), window.steps * width)
+        multiply(work.deltas, work.deltas, work.masks, window.steps * width)
     for t in range(window.steps - 1, -1, -1):
-        d = at(scratch.deltas, t, 0)
-        h = at(scratch.hidden, t + 1, 0)
+        d = ahead(work.deltas, t * width)
+        h = ahead(work.hidden, (t + 1) * width)
         if t < window.steps - 1:
-            later = at(scratch.deltas, t + 1, 0)
+            later = ahead(d, width)
             dots(d, d, weights.recurrent, shape.units, later, width)
-            _add_held(d, later, at(networks.held, s, HELD), at(networks.held, s, 0), networks.n_held[s], scratch)
+            _add_held(d, later, subject.held_d, subject.held_h, subject.n_held[0], work)
         for i in range(0, width, LANES):
             store(d, i, times_slope(shape.f, load(h, i), load(d, i)))
 
 
-@inline
-def _update(
-    weights: _Layers,
-    networks: Networks,
-    shape: Architecture,
-    coding: Coding,
-    items: Sequences,
-    rule: Rule,
-    scratch: Scratch,
-    window: _Window,
-) -> None:
+@section
+def _update(subject: _Subject, shape: Architecture, coding: Coding, rule: Rule, window: _Window, work: _Work) -> None:
     """Each matrix gains the outer products of what it sends and the d or e of the layer that it feeds."""
-    s = window.subject
-    width = scratch.hidden.shape[1]
-    breadth = scratch.errors.shape[1]
-    into = _layers(at(networks.velocity, s, 0), networks.offsets) if rule.momentum > 0 else weights
+    into = subject.updated
+    width = work.width
     for t in range(window.steps):
-        d = at(scratch.deltas, t, 0)
+        d = ahead(work.deltas, t * width)
         if rule.learns_input:
-            learn_input(into.input, coding, s, items.tokens[s, window.begin + t], d, width)
+            learn_input(into.input, coding, subject.s, window.tokens[t], d, width)
         if rule.learns_output:
-            add_scaled(into.c, 1.0, at(scratch.errors, t, 0), breadth)
+            add_scaled(into.c, 1.0, ahead(work.errors, t * work.breadth), work.breadth)
         if rule.learns_recurrent:
             add_scaled(into.b, 1.0, d, width)
             if rule.defer and t >= window.cleared:
-                _hold(weights, networks, s, at(scratch.hidden, t, 0), d, shape.units, width)
+                _hold(subject, ahead(work.hidden, t * width), d, shape.units, width)
     if rule.learns_recurrent and not rule.defer and window.steps > window.cleared:
-        before = at(scratch.hidden, window.cleared, 0)
-        deltas = at(scratch.deltas, window.cleared, 0)
+        before = ahead(work.hidden, window.cleared * width)
+        deltas = ahead(work.deltas, window.cleared * width)
         add_outer(into.recurrent, shape.units, before, width, deltas, window.steps - window.cleared, width)
     if rule.learns_output:
-        sent = at(scratch.thinned, 0, 0) if rule.dropout > 0 else at(scratch.hidden, 1, 0)
-        add_outer(into.output, shape.outputs, at(scratch.errors, 0, 0), breadth, sent, window.steps, width)
+        sent = work.thinned if rule.dropout > 0 else ahead(work.hidden, width)
+        add_outer(into.output, shape.outputs, work.errors, work.breadth, sent, window.steps, width)
 
 
 @inline
-def _coast(networks: Networks, s: int, momentum: float) -> None:
-    """W += v, and then v *= momentum."""
-    parameters = at(networks.parameters, s, 0)
-    velocity = at(networks.velocity, s, 0)
-    for i in range(0, networks.parameters.shape[1], LANES):
+def _coast(subject: _Subject, size: int, momentum: float) -> None:
+    """W += v, and then v *= momentum, over all `size` parameters. They start with the input weights."""
+    parameters = subject.weights.input
+    velocity = subject.updated.input
+    for i in range(0, size, LANES):
         store(parameters, i, load(parameters, i) + load(velocity, i))
         store(velocity, i, (load(velocity, i) * momentum + _TINY) - _TINY)
 
 
-@inline
+@section
 def _note_outputs(
-    weights: _Layers,
-    shape: Architecture,
-    coding: Coding,
-    items: Sequences,
-    scratch: Scratch,
-    window: _Window,
-    record: Record,
+    subject: _Subject, shape: Architecture, coding: Coding, window: _Window, work: _Work, record: Record
 ) -> None:
     """y(t) = g(h(t) W_output + c) at the taught steps, without dropout."""
-    s = window.subject
     for t in range(window.steps):
-        if items.marked[s, window.begin + t + 1]:
-            y = at(record.outputs, record.rows[s], 0)
-            dots(y, weights.c, weights.output, shape.outputs, at(scratch.hidden, t + 1, 0), scratch.hidden.shape[1])
+        if window.marked[t + 1]:
+            y = at(record.outputs, record.rows[subject.s], 0)
+            h = ahead(work.hidden, (t + 1) * work.width)
+            dots(y, subject.weights.c, subject.weights.output, shape.outputs, h, work.width)
             respond(shape.g, y, coding.groups)
-            record.rows[s] += 1
+            record.rows[subject.s] += 1
+
+
+@inline
+def _hold(subject: _Subject, before: Pointer, d: Pointer, units: int, width: int) -> None:
+    """Put the update h(t-1)' d(t) aside. Once there is no more room, apply them all."""
+    n = subject.n_held[0]
+    copy_row(ahead(subject.held_h, n * width), before, width)
+    copy_row(ahead(subject.held_d, n * width), d, width)
+    subject.n_held[0] = n + 1
+    if n + 1 == HELD:
+        add_outer(subject.weights.recurrent, units, subject.held_h, width, subject.held_d, n + 1, width)
+        subject.n_held[0] = 0
+
+
+@section
+def _add_held(out: Pointer, x: Pointer, left: Pointer, right: Pointer, n: int, work: _Work) -> None:
+    """out += x (left' right), for n rows of each, computed as (x left') right."""
+    if n > 0:
+        clear_row(work.spare, LANES)
+        dots(work.spare, work.spare, left, n, x, work.width)
+        combine(out, out, work.spare, right, n, work.width)
+
+
+@inline
+def _work(scratch: Scratch) -> _Work:
+    return _Work(
+        hidden=at(scratch.units, 0, 0),
+        deltas=at(scratch.units, 1, 0),
+        masks=at(scratch.units, 2, 0),
+        thinned=at(scratch.units, 3, 0),
+        spare=at(scratch.units, 4, 0),
+        errors=at(scratch.outputs, 0, 0),
+        width=scratch.units.shape[2],
+        breadth=scratch.outputs.shape[1],
+    )
+
+
+@inline
+def _subject(networks: Networks, s: int, has_momentum: bool) -> _Subject:
+    parameters = at(networks.parameters, s, 0)
+    return _Subject(
+        s,
+        weights=_layers(parameters, networks.offsets),
+        updated=_layers(at(networks.velocity, s, 0) if has_momentum else parameters, networks.offsets),
+        held_h=at(networks.held, s, 0),
+        held_d=at(networks.held, s, HELD),
+        n_held=at(networks.n_held, s, 0),
+        clock=at(networks.clocks, s, 0),
+    )
 
 
 @inline
 def _layers(row: Pointer, offsets: Ints1) -> _Layers:
     return _Layers(row, ahead(row, offsets[1]), ahead(row, offsets[2]), ahead(row, offsets[3]), ahead(row, offsets[4]))
-
-
-@inline
-def _hold(weights: _Layers, networks: Networks, s: int, before: Pointer, d: Pointer, units: int, width: int) -> None:
-    """Put the update h(t-1)' d(t) aside. Once there is no more room, apply them all."""
-    n = networks.n_held[s]
-    copy_row(at(networks.held, s, n), before, width)
-    copy_row(at(networks.held, s, HELD + n), d, width)
-    networks.n_held[s] = n + 1
-    if n + 1 == HELD:
-        add_outer(weights.recurrent, units, at(networks.held, s, 0), width, at(networks.held, s, HELD), HELD, width)
-        networks.n_held[s] = 0
-
-
-@inline
-def _add_held(out: Pointer, x: Pointer, left: Pointer, right: Pointer, n: int, scratch: Scratch) -> None:
-    """out += x (left' right), for n rows of each, computed as (x left') right."""
-    if n > 0:
-        width = scratch.hidden.shape[1]
-        products = at(scratch.spare, 0, 0)
-        clear_row(products, LANES)
-        dots(products, products, left, n, x, width)
-        combine(out, out, products, right, n, width)
 
 
 @kernel

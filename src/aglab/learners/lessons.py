@@ -105,7 +105,7 @@ class Items:
 
     @property
     def for_kernels(self) -> Sequences:
-        return Sequences(self.tokens, self.starts, self.marked, self.streams)
+        return Sequences(self.tokens, self.starts, self.marked.view(np.uint8), self.streams)
 
     @cached_property
     def marks(self) -> NDArray[np.int64]:

@@ -38,20 +38,25 @@ class Scores(NamedTuple):
 
 def by_item(scores: Scores, counts: NDArray) -> dict[str, NDArray[np.float64]]:
     """The measures of items that have so many consecutive rows each."""
-    firsts = counts.cumsum() - counts
-    items = {}
+    if len(scores.measures["error"]) == len(counts):
+        return {name: values.astype(float) for name, values in scores.measures.items()}
+    items = means_of(scores.measures, counts)
     for name, values in scores.measures.items():
-        if len(values) == len(counts):
-            items[name] = values.astype(float)
-        elif MEASURES[name].least:
-            items[name] = np.minimum.reduceat(values, firsts).astype(float)
-        elif MEASURES[name].on_request:  # at some positions it may have no value
-            known = ~np.isnan(values)
-            total = np.add.reduceat(np.where(known, values, 0), firsts, dtype=float)
-            items[name] = total / np.add.reduceat(known, firsts, dtype=int)
-        else:
-            items[name] = np.add.reduceat(values.astype(float), firsts) / counts
+        if MEASURES[name].least:
+            items[name] = np.minimum.reduceat(values, counts.cumsum() - counts).astype(float)
     return items
+
+
+def means_of(measures: dict[str, NDArray], counts: NDArray) -> dict[str, NDArray[np.float64]]:
+    """Over consecutive stretches of the last axis. A measure on request leaves out the places where it has no value."""
+    firsts = counts.cumsum() - counts
+    means = dict(zip(measures, np.add.reduceat(np.array(list(measures.values()), float), firsts, axis=-1) / counts))
+    for name, values in measures.items():
+        if MEASURES[name].on_request:
+            known = ~np.isnan(values)
+            total = np.add.reduceat(np.where(known, values, 0), firsts, axis=-1, dtype=float)
+            means[name] = total / np.add.reduceat(known, firsts, axis=-1, dtype=int)
+    return means
 
 
 class Meter:

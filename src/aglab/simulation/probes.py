@@ -5,13 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from aglab.common.measures import MEASURES
 from aglab.experiment.phases import Phase
 from aglab.learners.base import Learner
 from aglab.learners.lessons import Task
 from aglab.simulation.answers import ask
 from aglab.simulation.materials import Materials
-from aglab.simulation.meters import Scores, by_item, meter_for
+from aglab.simulation.meters import Scores, by_item, means_of, meter_for
 from aglab.simulation.state import State
 
 
@@ -55,13 +54,4 @@ class Probe:
 
     def by_set(self, scores: Scores) -> dict[str, NDArray[np.float64]]:
         """Subjects x sets of each measure: the mean over the items that have a value."""
-        firsts = np.cumsum([0, *self.sizes[:-1]])
-        means = {}
-        for name, values in self.by_item(scores).items():
-            if MEASURES[name].on_request:
-                known = ~np.isnan(values)
-                total = np.add.reduceat(np.where(known, values, 0), firsts, axis=1)
-                means[name] = total / np.add.reduceat(known, firsts, axis=1, dtype=int)
-            else:
-                means[name] = np.add.reduceat(values, firsts, axis=1) / self.sizes
-        return means
+        return means_of(self.by_item(scores), np.array(self.sizes))

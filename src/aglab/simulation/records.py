@@ -1,5 +1,6 @@
 """Scores as rows of the result tables."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ class Records:
         series = []
         for column, kind in schema_of(name, procedure.optional_columns, origins=True).items():
             if columns.get(column) is None:
-                series.append(pl.Series(column, dtype=kind).clear(len(owners)))
+                series.append(_null(column, kind).new_from_index(0, len(owners)))
             else:
                 series.append(pl.Series(column, columns[column], kind, nan_to_null=True))
         table = pl.DataFrame(series)
@@ -118,6 +119,11 @@ class Records:
         columns["position"] = meter.positions[rows]
         columns["token"] = self.spelled(meter.spoken.tokens[meter.spoken.targets][rows])
         return columns
+
+
+@cache
+def _null(column: str, kind: Any) -> pl.Series:
+    return pl.Series(column, [None], kind)
 
 
 def in_order(tables: list[pl.DataFrame]) -> pl.DataFrame:

@@ -9,10 +9,10 @@ import functools
 import hashlib
 import inspect
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args
+from typing import Annotated, Any, NamedTuple, TypeVar, cast, get_args
 
 import numba
 import numpy as np
@@ -34,6 +34,7 @@ Longs1 = Annotated[NDArray[np.int64], types.int64[::1]]
 Longs2 = Annotated[NDArray[np.int64], types.int64[:, ::1]]
 Doubles1 = Annotated[NDArray[np.float64], types.float64[::1]]
 Doubles2 = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+Bits2 = Annotated[NDArray[np.uint8], types.uint8[:, ::1]]  # flags as 0 and 1, which a pointer can read
 Flags1 = Annotated[NDArray[np.bool_], types.boolean[::1]]
 Flags2 = Annotated[NDArray[np.bool_], types.boolean[:, ::1]]
 Table = Annotated[NDArray[np.float32], types.Array(types.float32, 3, "A", readonly=True)]
@@ -50,6 +51,11 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def section(function: Function) -> Function:
+    """A part of a kernel that has a name only for the reader. Numba pastes it in before anything is optimised."""
+    return cast(Function, numba.njit(inline="always", no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
 def routine(function: Function) -> Function:
     """A building block too large to copy into every caller."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
@@ -63,6 +69,7 @@ def kernel(function: Function) -> Function:
     """
     hints = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     signature = tuple(map(_numba_type, hints))
+    expected = list(_arrays_in(signature))
     compiled = None
 
     @functools.wraps(function)
@@ -74,7 +81,6 @@ def kernel(function: Function) -> Function:
         _check(arguments, expected)
         return compiled(*arguments)
 
-    expected = _layouts(signature)
     return cast(Function, call)
 
 
@@ -86,25 +92,30 @@ def _numba_type(hint: Any) -> Any:
     return types.BaseTuple.from_types([_numba_type(field) for field in hint.__annotations__.values()], hint)
 
 
-def _layouts(signature: Iterable[Any]) -> list[Any]:
-    """For an array, its dtype, its axes and whether it must be contiguous. For a tuple, a list. For a number, None."""
-    layouts: list[Any] = []
-    for kind in signature:
-        if isinstance(kind, types.Array):
-            layouts.append((np.dtype(kind.dtype.name), kind.ndim, kind.layout == "C"))
-        else:
-            layouts.append(_layouts(kind) if isinstance(kind, types.BaseTuple) else None)
-    return layouts
+class _Expected(NamedTuple):
+    """An array among a kernel's arguments."""
+
+    argument: int
+    field: int | None  # if that is a tuple
+    dtype: np.dtype
+    axes: int
+    contiguous: bool
 
 
-def _check(values: tuple, layouts: list[Any]) -> None:
-    for value, layout in zip(values, layouts, strict=True):
-        if type(layout) is list:
-            _check(value, layout)
-        elif layout is not None:
-            dtype, axes, contiguous = layout
-            if value.dtype != dtype or value.ndim != axes or (contiguous and not value.flags.c_contiguous):
-                raise TypeError(f"a kernel needs contiguous {dtype} in {axes} axes, not {value.dtype} {value.shape}")
+def _arrays_in(signature: tuple) -> Iterator[_Expected]:
+    for argument, kind in enumerate(signature):
+        fields: list[tuple[int | None, Any]]
+        fields = list(enumerate(kind)) if isinstance(kind, types.BaseTuple) else [(None, kind)]
+        for field, array in fields:
+            if isinstance(array, types.Array):
+                yield _Expected(argument, field, np.dtype(array.dtype.name), array.ndim, array.layout == "C")
+
+
+def _check(arguments: tuple, expected: list[_Expected]) -> None:
+    for argument, field, dtype, axes, contiguous in expected:
+        array = arguments[argument] if field is None else arguments[argument][field]
+        if array.dtype != dtype or array.ndim != axes or (contiguous and not array.flags.c_contiguous):
+            raise TypeError(f"a kernel needs contiguous {dtype} in {axes} axes, not {array.dtype} {array.shape}")
 
 
 def _compile(function: Callable[..., Any], signature: tuple) -> Callable[..., Any]:

@@ -1,5 +1,6 @@
 """Arrays laid out for the kernels: float32 rows of whole vectors, starting on a cache line."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -15,10 +16,9 @@ def padded(size: int) -> int:
 
 
 def empty(*shape: int, dtype: DTypeLike = np.float32) -> NDArray:
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + _LINE, np.uint8)
-    skip = -raw.__array_interface__["data"][0] % _LINE
-    return raw[skip : skip + size].view(dtype).reshape(shape)
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + _LINE, np.uint8)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(raw.data))
+    return np.ndarray(shape, dtype, raw, offset=-address % _LINE)
 
 
 def zeros(*shape: int) -> NDArray[np.float32]:

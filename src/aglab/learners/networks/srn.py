@@ -130,7 +130,7 @@ class SRN(Recurrent):
             offsets=offsets,
             context=weights["context"],
             held=memory.zeros(task.subjects, 2 * srn.HELD, memory.padded(self.units)),
-            n_held=np.zeros(task.subjects, np.int32),
+            n_held=np.zeros(task.subjects, np.int64),
             clocks=dropout_clocks(lesson.random, self.dropout, task.subjects),
         )
 
@@ -138,9 +138,7 @@ class SRN(Recurrent):
         windows = np.where(items.streams, rule.stream_window, rule.item_window)
         rows = int(np.minimum(np.diff(items.starts), windows).max()) + 1
         width = memory.padded(self.units)
-        hidden, deltas, masks, thinned = memory.zeros(4, rows, width)
-        errors = memory.zeros(rows, memory.padded(task.outputs))
-        return srn.Scratch(hidden, deltas, masks, thinned, errors, spare=memory.zeros(2, width))
+        return srn.Scratch(memory.zeros(srn.SHEETS, rows, width), memory.zeros(rows, memory.padded(task.outputs)))
 
 
 def _named(rows: NDArray, offsets: NDArray, like: Weights) -> Weights:
