@@ -56,7 +56,7 @@ def test_online_equals_a_loop_of_test_and_train(learner, keys):
     online = cohort(learner, keys=keys, online=True, epochs=2).table("online")
     expected = slow_loop(learner, keys).table()
     assert online["trial"].to_list() == [*range(1, 17)] * 2
-    assert online.select("subject", "item", "predicted").equals(expected.select("subject", "item", "predicted"))
+    assert online.select("subject", "item", "correct").equals(expected.select("subject", "item", "correct"))
     np.testing.assert_allclose(online["error"], expected["error"], rtol=1e-4)
 
 
@@ -82,7 +82,7 @@ def test_online_equals_a_checkpoint_before_each_trial_and_changes_nothing(kind, 
 def test_positions_and_checkpoints():
     online = cohort({"kind": "srn", "units": 7}, online=True, by_position=True, epochs=2, checkpoints=5).table("online")
     expected = slow_loop({"kind": "srn", "units": 7}, {}, by_position=True).table("positions")
-    assert online.select("position", "token").equals(expected.select("position", "token"))
+    assert online.select("position", "token", "predicted").equals(expected.select("position", "token", "predicted"))
     np.testing.assert_allclose(online["error"], expected["error"], rtol=1e-4)
     assert dict(online.select("trial", "step").rows()) == {n: min(16, -(-n // 5) * 5) for n in range(1, 17)}
 

@@ -20,7 +20,7 @@ from aglab.kernels.simd.compiling import Flags1, Floats2, Floats3, Ints1, Ints2,
 from aglab.kernels.simd.memory import LANES
 from aglab.kernels.simd.products import add_product
 from aglab.kernels.simd.vectors import ahead, at
-from aglab.kernels.units import TANH, descent, descent_within, dropout_mask, multiply, respond
+from aglab.kernels.units import TANH, descent, dropout_mask, multiply, respond
 
 # The columns of an update.
 STATE = 0  # its row in the trace
@@ -169,7 +169,7 @@ def _take_turns(
                 update = at(updates.table, s, place[i])
                 if recording:
                     _note_dual(dual, states[i], updates, coding, record, s, place[i], g)
-                descent_within(g, z, at(coding.targets, s, update[TARGET]), coding.groups, rate, breadth)
+                descent(g, z, z, at(coding.targets, s, update[TARGET]), coding.groups, rate, breadth)
                 add_scaled(at(dual.sums, s, update[STATE]), 1.0, z, breadth)
                 if update[PARTNER] >= 0:
                     add_scaled(ahead(z, breadth), at(dual.gram, s, update[PARTNER])[update[STATE]], z, breadth)
@@ -186,7 +186,7 @@ def _take_turns(
                     update = at(updates.table, s, place[i] + 1)
                     if recording:
                         _note_dual(dual, states[i], updates, coding, record, s, place[i] + 1, g)
-                    descent_within(g, z, at(coding.targets, s, update[TARGET]), coding.groups, rate, breadth)
+                    descent(g, z, z, at(coding.targets, s, update[TARGET]), coding.groups, rate, breadth)
                     add_scaled(at(dual.sums, s, update[STATE]), 1.0, z, breadth)
                 place[i] = place[i] + made if place[i] + made < lengths[i] else 0
                 due[i] -= made
@@ -234,5 +234,6 @@ def descend_primal(
                 x = thinned
             clear_row(z, breadth)
             combine(z, z, x, w, rule.units, breadth)  # z = x W
-            descent(rule.g, z, at(coding.targets, s, updates.table[s, u, TARGET]), coding.groups, rule.rate)  # e
+            target = at(coding.targets, s, updates.table[s, u, TARGET])
+            descent(rule.g, z, z, target, coding.groups, rule.rate, breadth)  # z = e
             add_outer(w, rule.units, x, width, z, 1, breadth)  # W += x' e

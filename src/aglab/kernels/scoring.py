@@ -7,7 +7,7 @@ import numpy as np
 from aglab.kernels.simd.algebra import combine
 from aglab.kernels.simd.compiling import Floats1, Floats2, Floats3, Ints1, Ints2, Ints3, Table, inline, kernel
 from aglab.kernels.simd.memory import LANES
-from aglab.kernels.simd.vectors import Pointer, at, largest, load, store
+from aglab.kernels.simd.vectors import Pointer, at, first_lanes, largest, load, store
 
 TIE = -1
 _LEAST = 1e-35  # a probability under this counts as this, so that the surprisal stays finite: at most 80.6 nats
@@ -25,7 +25,7 @@ class Measured(NamedTuple):
 
 
 class Rows(NamedTuple):
-    outputs: Floats2  # rows x outputs (or more)
+    outputs: Floats2  # rows x breadth
     subjects: Ints1
     tokens: Ints1  # the one that each row should predict
     items: Ints1  # the row's item, counted on from one subject to the next
@@ -73,12 +73,15 @@ def score(
 
         _closeness(closeness, y, geometry, s, size)
         barred = at(candidates.barred, s, 0)
+        own = range(candidates.own_starts[rows.items[r]], candidates.own_starts[rows.items[r] + 1])
+        if candidates.learning and (r == 0 or rows.items[r] != rows.items[r - 1]):
+            for k in own:
+                barred[candidates.own[k]] = 0
         for i in range(0, size, LANES):
             store(allowed, i, load(closeness, i) + load(barred, i))
-        for k in range(candidates.own_starts[rows.items[r]], candidates.own_starts[rows.items[r] + 1]):
-            allowed[candidates.own[k]] = closeness[candidates.own[k]]
-            if candidates.learning:
-                barred[candidates.own[k]] = 0
+        if not candidates.learning:
+            for k in own:
+                allowed[candidates.own[k]] = closeness[candidates.own[k]]
         out.predicted[r] = _sole_greatest(allowed, size)
         out.correct[r] = out.predicted[r] == token
 
@@ -108,8 +111,9 @@ def _error(y: Pointer, geometry: Geometry, s: int, token: int) -> np.float32:
 def _closeness(out: Pointer, y: Pointer, geometry: Geometry, s: int, size: int) -> None:
     """y . t + offset for every token. Between localist targets that differs only by y[token]."""
     if geometry.localist:
-        for token in range(size):
-            out[token] = y[token] if token < geometry.targets.shape[1] else 0
+        tokens = geometry.targets.shape[1]
+        for i in range(0, size, LANES):
+            store(out, i, first_lanes(load(y, i), tokens - i, 0))
     else:
         table = s % len(geometry.columns)
         columns = at(geometry.columns, table, 0)
@@ -132,9 +136,11 @@ def _sole_greatest(values: Pointer, size: int) -> int:
         else:
             ties += peak == best
     # Then its lane. A second lane with that value is a tie too.
-    place = TIE
-    for lane in range(vector, vector + LANES):
-        if values[lane] == best:
-            ties += place != TIE
-            place = lane
-    return TIE if ties or not best > -np.inf else place
+    # Counting and summing needs no branch, and where there is one such lane, the sum is its place.
+    lanes = 0
+    place = 0
+    for lane in range(LANES):
+        is_best = values[vector + lane] == best
+        lanes += is_best
+        place += is_best * (vector + lane)
+    return place if lanes == 1 and ties == 0 and best > -np.inf else TIE

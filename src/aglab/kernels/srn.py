@@ -161,11 +161,12 @@ def train(
                 cleared = int(trials.reset and begin == first)
                 window = _Window(at(items.tokens, s, begin), at(items.marked, s, begin), steps, cleared)
                 taught = _forward(subject, shape, coding, rule, window, work, has_targets=begin < last)
-                if taught and recording:
+                apart = rehearsing or rule.dropout > 0  # else the outputs that are learned from can be recorded
+                if taught and recording and apart:
                     _note_outputs(subject, shape, coding, window, work, record)
                 if taught and not rehearsing:
                     rate = rule.rate if taught <= rule.heaviest else np.float32(rule.rate * rule.heaviest / taught)
-                    _errors(subject, shape, coding, rule, window, work, rate)
+                    _errors(subject, shape, coding, rule, window, work, rate, record, recording and not apart)
                     _backward(subject, shape, rule, window, work)
                     _update(subject, shape, coding, rule, window, work)
                     if rule.momentum > 0:
@@ -215,6 +216,8 @@ def _errors(
     window: _Window,
     work: _Work,
     rate: float | np.float32,
+    record: Record,
+    recording: bool,
 ) -> None:
     """z(t) = h(t) W_output + c, and e(t) = -rate * dLoss/dz(t). At a step that is not taught, e(t) = 0."""
     width = work.width
@@ -229,7 +232,11 @@ def _errors(
         dots(ahead(work.errors, t * work.breadth), subject.weights.c, subject.weights.output, shape.outputs, h, width)
     for t in range(window.steps):
         target = at(coding.targets, subject.s, window.tokens[t + 1])
-        descent(shape.g, ahead(work.errors, t * work.breadth), target, coding.groups, rate * window.marked[t + 1])
+        z = y = ahead(work.errors, t * work.breadth)
+        if recording and window.marked[t + 1]:
+            y = at(record.outputs, record.rows[subject.s], 0)
+            record.rows[subject.s] += 1
+        descent(shape.g, z, y, target, coding.groups, rate * window.marked[t + 1], work.breadth)
 
 
 @section

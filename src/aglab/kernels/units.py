@@ -122,25 +122,22 @@ def respond(function: int, z: Pointer, groups: Floats2) -> None:
 
 
 @inline
-def descent(function: int, z: Pointer, target: Pointer, groups: Floats2, rate: float | np.float32) -> None:
-    """z = -rate * dLoss/dz, where y = g(z)."""
-    descent_within(function, z, target, groups, rate, groups.shape[1])
-
-
-@inline
-def descent_within(
-    function: int, z: Pointer, target: Pointer, groups: Floats2, rate: float | np.float32, breadth: int
+def descent(
+    function: int, z: Pointer, y: Pointer, target: Pointer, groups: Floats2, rate: float | np.float32, breadth: int
 ) -> None:
-    """The same, for a caller that knows the breadth as a constant."""
+    """y = g(z), and then z = -rate * dLoss/dz. A caller that has no use for y passes z for it."""
     if function == SOFTMAX:  # cross-entropy: -dLoss/dz = target - y
         respond(SOFTMAX, z, groups)
         for i in range(0, breadth, LANES):
-            store(z, i, (load(target, i) - load(z, i)) * rate)
+            output = load(z, i)
+            store(y, i, output)
+            store(z, i, (load(target, i) - output) * rate)
     else:  # half the summed squared error: -dLoss/dz = g'(z) (target - y)
         real = at(groups, 0, 0)
         for i in range(0, breadth, LANES):
-            y = activate(function, load(z, i))
-            store(z, i, times_slope(function, y, (load(target, i) - y) * (load(real, i) * rate)))
+            output = activate(function, load(z, i))
+            store(y, i, output)
+            store(z, i, times_slope(function, output, (load(target, i) - output) * (load(real, i) * rate)))
 
 
 @inline

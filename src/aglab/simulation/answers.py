@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from aglab.errors import InputError
+from aglab.kernels.simd import memory
 from aglab.learners.base import Learner
 from aglab.learners.lessons import Items, Task
 from aglab.learners.weights import Weights
 
+_CACHED = 100_000  # outputs
 _SLACK = 1e-3  # how far from 1 a row of probabilities may sum
 
 
@@ -37,20 +39,31 @@ def errors_from(learner: Learner, pieces: Iterable[ArrayLike], wanted: int) -> N
 def outputs_from(
     learner: Learner, pieces: Iterable[ArrayLike], wanted: int, task: Task
 ) -> Iterator[tuple[slice, NDArray]]:
-    """Each piece's place among the rows, and its outputs."""
+    """Each piece's place among the rows, and its outputs with rows padded for the kernels."""
     expected = f"expected {wanted} rows in all, one for each marked token, of {task.outputs} outputs."
+    step = 1 + _CACHED // task.outputs
     done = 0
     for piece in pieces:
-        outputs = np.ascontiguousarray(piece, np.float32)
+        outputs = np.asarray(piece, np.float32)
         if outputs.ndim != 2 or outputs.shape[1] != task.outputs or done + len(outputs) > wanted:
             found = f"an array of shape {outputs.shape} after {done} rows"
             raise InputError(f"{type(learner).__name__}.predict gave {found}; {expected}")
-        if task.output == "softmax":
-            _refuse_improper(learner, outputs[:, : task.tokens])
-        yield slice(done, done + len(outputs)), outputs
         done += len(outputs)
+        for first in range(0, len(outputs), step):  # few enough to stay in the cache from here on
+            some = outputs[first : first + step]
+            if task.output == "softmax":
+                _refuse_improper(learner, some[:, : task.tokens])
+            start = done - len(outputs) + first
+            yield slice(start, start + len(some)), _padded(some)
     if done != wanted:
         raise InputError(f"{type(learner).__name__}.predict gave {done} rows; {expected}")
+
+
+def _padded(outputs: NDArray[np.float32]) -> NDArray[np.float32]:
+    """What the padding holds does not matter."""
+    padded = np.empty((len(outputs), memory.padded(outputs.shape[1])), np.float32)
+    padded[:, : outputs.shape[1]] = outputs
+    return padded
 
 
 def _refuse_improper(learner: Learner, outputs: NDArray[np.float32]) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from aglab.common.measures import MEASURES
+from aglab.common.measures import MEASURES, Needs
 from aglab.experiment.phases import Phase, Testing
 from aglab.kernels import scoring
 from aglab.kernels.simd import memory
@@ -21,6 +21,8 @@ from aglab.simulation.answers import errors_from, outputs_from
 from aglab.simulation.extra_measures import ExtraMeter
 from aglab.simulation.materials import Materials
 from aglab.stimuli.tokens import START
+
+_DENSE = 8  # entries of a table for each token, up to which it is used
 
 
 class Scores(NamedTuple):
@@ -87,12 +89,17 @@ class Meter:
         return np.arange(len(self.counts), dtype=np.int32).repeat(self.counts)
 
     @cached_property
-    def positions(self) -> NDArray[np.int64]:
+    def tokens(self) -> NDArray[np.int32]:
+        """The marked tokens."""
+        return self.spoken.tokens[self.spoken.marked]
+
+    @cached_property
+    def positions(self) -> NDArray[np.integer]:
         """For each marked token, its place in its item. The first token after any start marker is 1."""
-        subjects, places = self.spoken.targets
-        starts = self.spoken.starts[:, :-1].ravel()[self.item_of_row]
-        has_marker = self._materials.words[self.spoken.tokens[subjects, starts]] == START
-        return places - starts + np.where(has_marker, 0, 1)
+        starts = self.spoken.starts[:, :-1]
+        openings = np.take_along_axis(self.spoken.tokens, starts, axis=1)
+        zeroth = np.where((self._materials.words == START)[openings], starts, starts - 1)
+        return self.spoken.targets[1] - zeroth.ravel().repeat(self.counts)
 
     def measure(self, pieces: Iterable[ArrayLike], rows: NDArray, known: NDArray, learning: bool = False) -> Scores:
         """`known` (subjects x tokens) marks what may be predicted. With `learning`, it gains each item's own tokens."""
@@ -128,13 +135,15 @@ class PredictionMeter(Meter):
             for name, values in self._extra.measure(outputs, out.activation, rows[span]).items():
                 extra[name][span] = values
             if kept is not None:
-                kept[span] = outputs
+                kept[span] = outputs[:, : task.outputs]
         if learning:
             known |= barred[:, : task.tokens] == 0
 
         unreachable = self._materials.design.codebook.unreachable_error
         if unreachable.any():
             measures["error"] += unreachable[tokens]
+        if not self._classes.members.size:  # then these have no values
+            measures = {name: values for name, values in measures.items() if MEASURES[name].needs is not Needs.CLASSES}
         return Scores(measures | extra, predicted, kept)
 
     def predicted_tokens(self, scores: Scores, rows: NDArray) -> NDArray[np.int32] | None:
@@ -142,16 +151,16 @@ class PredictionMeter(Meter):
         predicted = scores.predicted
         if book.rows is None or predicted is None:
             return predicted
-        items = self.item_of_row[rows].astype(np.int64)
-        tokens = self._materials.token_of_row[items // self.spoken.count, predicted]
+        tokens = self._materials.token_of_row[self.coded.targets[0][rows], predicted]
         stand_in = (book.stand_ins.start <= predicted) & (predicted < book.stand_ins.stop)
-        keys = items[stand_in] * self._task.tokens + predicted[stand_in]  # what such a row means differs by item
+        items = self.item_of_row[rows[stand_in]].astype(np.int64)  # what such a row means differs from item to item
+        keys = items * self._task.tokens + predicted[stand_in]
         tokens[stand_in] = self._own.spoken[np.searchsorted(self._own.keys, keys)]
         return np.where(predicted == scoring.TIE, scoring.TIE, tokens)
 
     @cached_property
     def _targets(self) -> NDArray[np.int32]:
-        return self.coded.tokens[self.coded.targets]
+        return self.coded.tokens[self.coded.marked]
 
     @cached_property
     def _extra(self) -> ExtraMeter:
@@ -172,10 +181,17 @@ class PredictionMeter(Meter):
         if self._start is not None:
             wanted = wanted & (self.coded.tokens != self._start)
         size = self._task.tokens
-        keys, first = np.unique(self.coded.numbers[wanted] * size + self.coded.tokens[wanted], return_index=True)
+        every = self.coded.numbers[wanted] * size + self.coded.tokens[wanted]
+        if len(self.counts) * size > _DENSE * len(every):
+            keys, places = np.unique(every, return_index=True)
+        else:  # a table of all items and tokens is then quicker than sorting
+            table = np.full(len(self.counts) * size, -1, np.int32)
+            table[every[::-1]] = np.arange(len(every), dtype=np.int32)[::-1]
+            keys = np.flatnonzero(table >= 0)
+            places = table[keys].astype(int)
         starts = np.searchsorted(keys, np.arange(len(self.counts) + 1) * size)
         return _OwnTokens(
-            keys, (keys % size).astype(np.int32), starts.astype(np.int32), self.spoken.tokens[wanted][first]
+            keys, (keys % size).astype(np.int32), starts.astype(np.int32), self.spoken.tokens[wanted][places]
         )
 
     @cached_property

@@ -1,8 +1,7 @@
 """Scoring each trial of a training phase before it is learned."""
 
 from collections.abc import Iterable
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 from aglab.errors import InputError
 from aglab.experiment.phases import Training
 from aglab.learners.base import Learner, OnlineLearner
-from aglab.learners.lessons import Part, Task
+from aglab.learners.lessons import Items, Part, Task
 from aglab.learners.weights import Weights
 from aglab.simulation.answers import ask
 from aglab.simulation.design import Design
 from aglab.simulation.framing import remarked
 from aglab.simulation.materials import Materials
-from aglab.simulation.meters import Meter, Scores, by_item, meter_for
-from aglab.simulation.records import Records
+from aglab.simulation.meters import Meter, by_item, meter_for
+from aglab.simulation.records import Records, picked
 from aglab.simulation.schedules import TrialList
 from aglab.simulation.steps import steps_of, trained_items
 from aglab.stimuli.tokens import Stream
@@ -60,16 +59,6 @@ def _bypasses(kind: type[Learner]) -> bool:
     return False
 
 
-class _Noted(NamedTuple):
-    """The scores of one part."""
-
-    trial_list: TrialList
-    meter: Meter
-    scores: Scores
-    items: NDArray[np.int64]  # subjects x trials, counted on from one subject to the next
-    first: int  # the trials before it, in the phase
-
-
 class OnlineScores:
     """The scores of one phase as they come, and then their table. `known` marks the tokens that may be predicted."""
 
@@ -79,9 +68,16 @@ class OnlineScores:
         self._learner = learner
         self._phase = phase
         self._known = known.copy()
-        self._noted: list[_Noted] = []
-        self._meter: Meter | None = None
-        self._trials = 0
+        has_streams = any(_are_streams(materials.design, phase))
+        self._by_position = learner.has_positions() and (phase.by_position or has_streams)
+        steps = steps_of(materials.design, phase)
+        self._ends = np.array(sorted({*steps.checkpoints, steps.last}))
+        self._spoken: Items | None = None  # of the latest list
+        self._texts: list[pl.Series] = []  # for each list, those of all subjects' items
+        self._first_text = 0  # the place of the latest list's among them all
+        self._pieces: list[dict[str, NDArray]] = []  # for each part, its rows as columns of numbers
+        self._trials = 0  # heard so far
+        self._tokens = np.zeros((task.subjects, 1), np.int64)
 
     def test(self, weights: Weights, trial_list: TrialList, part: Part) -> None:
         """Score a part's trials by asking the learner."""
@@ -97,87 +93,68 @@ class OnlineScores:
             reported = reported[meter.coded.take(trials).marked[part.items.take(trials).marked]]
         self._note([reported], trial_list, part)
 
+    def table(self, records: Records, heard: NDArray[np.int64]) -> pl.DataFrame:
+        """Each subject's rows, up to the number of trials that it has `heard`."""
+        numbers = {name: np.concatenate([piece[name] for piece in self._pieces]) for name in self._pieces[0]}
+        self._pieces.clear()
+        kept = np.flatnonzero(numbers["trial"] <= heard[numbers["owner"]])
+        owners = numbers["owner"][kept]
+        if len(kept) < len(numbers["trial"]) or (np.diff(owners) < 0).any():
+            order = kept[owners.argsort(kind="stable")]
+            numbers = {name: values[order] for name, values in numbers.items()}
+        columns: dict[str, Any] = dict(numbers)
+        columns["set"] = picked(self._phase.trained_sets, numbers["set"])
+        columns["item"] = pl.concat(self._texts, rechunk=True).gather(numbers["item"])
+        for name in {"token", "predicted"} & set(numbers):
+            columns[name] = records.spelled(numbers[name])
+        return records.table("online", numbers["owner"], columns)
+
     def _meter_of(self, trial_list: TrialList) -> Meter:
-        if self._meter is None or self._noted[-1].trial_list.items is not trial_list.items:
-            items = trial_list.items
+        if trial_list.items is not self._spoken:
+            items = self._spoken = trial_list.items
             if self._phase.score != self._phase.learn:
                 items = remarked(self._materials.design, items, self._phase.score)
             self._meter = meter_for(self._materials, self._task, self._phase, items, self._learner)
+            self._first_text = sum(map(len, self._texts))
+            self._texts.append(self._texts_of(items))
         return self._meter
 
+    def _texts_of(self, items: Items) -> pl.Series:
+        """A stream has none, since each of its rows would repeat it."""
+        if items.streams.all():
+            return pl.Series([None] * items.streams.size, dtype=pl.String)
+        return pl.Series(self._materials.texts(items)).set(pl.Series(items.streams.ravel()), None)
+
     def _note(self, pieces: Iterable[ArrayLike], trial_list: TrialList, part: Part) -> None:
-        assert self._meter
-        items = self._meter.items_of(part.trials())
-        learning = self._phase.teaches
-        scores = self._meter.measure(pieces, self._meter.rows_of(items), self._known, learning)
-        self._noted.append(
-            _Noted(trial_list, self._meter, scores, items.reshape(self._task.subjects, -1), self._trials)
-        )
-        self._trials += part.stop - part.start
-
-    def table(self, records: Records, heard: NDArray[np.int64]) -> pl.DataFrame:
-        """Each subject's rows, up to the number of trials that it has `heard`."""
-        design = self._materials.design
-        has_streams = any(_are_streams(design, self._phase))
-        by_position = self._learner.has_positions() and (self._phase.by_position or has_streams)
-        tokens = np.zeros(self._task.subjects, np.int64)  # heard so far
-        pieces = [self._columns(records, noted, by_position, tokens) for noted in self._by_list()]
-        columns = {name: _concatenated([piece[name] for piece in pieces]) for name in pieces[0]}
-        owners = columns.pop("owner")
-        table = records.table("online", owners, columns)
-        kept = np.flatnonzero(columns["trial"] <= heard[owners])
-        if len(pieces) == 1 and len(kept) == len(table):
-            return table
-        return table[kept[owners[kept].argsort(kind="stable")]]
-
-    def _by_list(self) -> Iterable[_Noted]:
-        """Consecutive parts with the same items as one, so that their texts are made once."""
-        for _, group in groupby(self._noted, lambda noted: id(noted.meter)):
-            first, *rest = parts = list(group)
-            if not rest:
-                yield first
-                continue
-            counts = np.array([first.meter.counts[part.items].sum(axis=1) for part in parts])  # parts x subjects
-            order = np.tile(np.arange(counts.shape[1]), len(parts)).repeat(counts.ravel()).argsort(kind="stable")
-            measures = {
-                name: np.concatenate([part.scores.measures[name] for part in parts]) for name in first.scores.measures
-            }
-            predicted = _concatenated([part.scores.predicted for part in parts])
-            items = np.hstack([part.items for part in parts])
-            yield first._replace(scores=Scores(measures, predicted).take(order), items=items)
-
-    def _columns(self, records: Records, noted: _Noted, by_position: bool, tokens: NDArray) -> dict[str, Any]:
-        """`tokens` has the tokens that each subject heard before these trials, and gains theirs."""
-        meter = noted.meter
-        items = noted.items.ravel()
+        meter = self._meter
+        items = meter.items_of(part.trials())  # of every trial, subject after subject
         counts = meter.counts[items]
         rows = meter.rows_of(items)
-        lengths = np.diff(meter.spoken.starts).ravel()[noted.items]
-        before = (tokens[:, None] + lengths.cumsum(axis=1) - lengths).ravel()
-        tokens += lengths.sum(axis=1)
+        scores = meter.measure(pieces, rows, self._known, learning=self._phase.teaches)
+        lengths = np.diff(meter.spoken.starts).ravel()[items].reshape(self._task.subjects, -1)
+        ends = self._tokens + lengths.cumsum(axis=1)  # the tokens heard by the end of each trial
+        owners, trials = np.indices(lengths.shape, np.int32).reshape(2, -1)
+        of_trials: dict[str, NDArray] = {
+            "owner": owners,
+            "trial": trials + self._trials + 1,
+            "item": items + self._first_text,
+            "set": trial_list.sets.ravel()[items],
+        }
 
-        # `trial` has the place in `items` of each row of the table. A trial with no scored position has no row.
-        columns: dict[str, Any]
-        if by_position:
-            trial = np.arange(len(items)).repeat(counts)
-            columns = {"position": meter.positions[rows], **noted.scores.measures}
-            columns["token"] = records.spelled(meter.spoken.tokens[meter.spoken.targets][rows])
-            columns["predicted"] = records.predictions(meter, noted.scores, rows, None)
-            token_number = before[trial] + columns["position"]
-        else:
-            trial = np.flatnonzero(counts)
-            columns = {}
-            columns |= by_item(noted.scores, counts[trial])
-            columns["predicted"] = records.predictions(meter, noted.scores, rows, counts[trial])
-            token_number = before[trial] + lengths.ravel()[trial]
-        owner, number = np.divmod(trial, noted.items.shape[1])
-        texts = pl.Series(self._materials.texts(meter.spoken)).set(pl.Series(meter.spoken.streams.ravel()), None)
-        columns["owner"] = owner
-        columns["trial"] = noted.first + number + 1
-        columns["item"] = texts.gather(items[trial])
-        columns["set"] = pl.Series(self._phase.trained_sets).gather(noted.trial_list.sets.ravel()[items[trial]])
-        columns["step"] = self._steps(columns["trial"], token_number)
-        return columns
+        if self._by_position:
+            columns = {name: values.repeat(counts) for name, values in of_trials.items()} | scores.measures
+            columns["position"] = meter.positions[rows]
+            columns["token"] = meter.tokens[rows]
+            if (predicted := meter.predicted_tokens(scores, rows)) is not None:
+                columns["predicted"] = predicted
+            tokens = (ends - lengths).ravel().repeat(counts) + columns["position"]
+        else:  # a fresh string may have none of the scored positions, and then has no row
+            scored = counts > 0
+            columns = {name: values[scored] for name, values in of_trials.items()} | by_item(scores, counts[scored])
+            tokens = ends.ravel()[scored]
+        self._pieces.append(columns | {"step": self._steps(columns["trial"], tokens)})
+        self._trials += lengths.shape[1]
+        self._tokens = ends[:, -1:]
 
     def _steps(self, trials: NDArray, tokens: NDArray) -> NDArray:
         """The first checkpoint at or after each row."""
@@ -186,13 +163,4 @@ class OnlineScores:
         if self._phase.novelty:
             in_iteration = design.trials(self._phase, self._materials.subjects[0]) // self._phase.novelty.iterations
             trials = -(-trials // in_iteration)
-        ends = np.array(sorted({*steps.checkpoints, steps.last}))
-        return ends[np.searchsorted(ends[:-1], tokens if steps.in_tokens else trials)]
-
-
-def _concatenated(pieces: list[Any]) -> Any:
-    if pieces[0] is None or len(pieces) == 1:
-        return pieces[0]
-    if isinstance(pieces[0], np.ndarray):
-        return np.concatenate(pieces)
-    return pl.concat([pl.Series(piece, dtype=pl.String) for piece in pieces])
+        return self._ends[np.searchsorted(self._ends[:-1], tokens if steps.in_tokens else trials)]

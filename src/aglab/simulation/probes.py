@@ -27,7 +27,6 @@ class Probe:
         self._carry = not task.reset and not phase.independent
         self._heard = self.meter.coded
         self._rows = np.arange(self.meter.counts.sum())
-        self._unshuffled: NDArray | slice = slice(None)
         if self._carry:  # as for people, the sets are mixed in an order of the subject's own
             generators = materials.random(f"{phase.name} test order")
             order = np.array([random.permutation(sum(self.sizes)) for random in generators], np.int32)
@@ -37,7 +36,8 @@ class Probe:
 
     def score(self, state: State) -> Scores:
         pieces = ask(self._learner, state.weights, self._task, self._heard, self._carry)
-        return self.meter.measure(pieces, self._rows, state.candidates(self._phase)).take(self._unshuffled)
+        scores = self.meter.measure(pieces, self._rows, state.candidates(self._phase))
+        return scores.take(self._unshuffled) if self._carry else scores
 
     def choose(self, subjects: NDArray[np.bool_], theirs: Scores, others: Scores) -> Scores:
         """The first scores for the marked subjects, and the second for the rest."""

@@ -14,6 +14,7 @@ from aglab.simulation.meters import Meter, Scores
 from aglab.simulation.probes import Probe
 
 TIE = "(tie)"
+_FEW = 2000  # rows for which Python is quicker than a query in Polars
 _SCORES = (*MEASURES, "predicted", "error_after", "output_value")  # a diverged subject has none of them
 
 
@@ -35,12 +36,14 @@ class Records:
             diverged[owners[np.isnan(columns["error"])]] = True
         columns = columns | {"subject": self._subjects[owners], "diverged": diverged[owners]}
         if names := procedure.participants:
-            columns["participant"] = pl.Series(names).gather((self._subjects[owners] - 1) % len(names))
+            columns["participant"] = picked(names, (self._subjects[owners] - 1) % len(names))
         columns["phase"] = pl.Series([self._phase]).new_from_index(0, len(owners))
         series = []
         for column, kind in schema_of(name, procedure.optional_columns, origins=True).items():
             if columns.get(column) is None:
                 series.append(_null(column, kind).new_from_index(0, len(owners)))
+            elif isinstance(columns[column], pl.Series):
+                series.append(columns[column].alias(column))
             else:
                 series.append(pl.Series(column, columns[column], kind, nan_to_null=True))
         table = pl.DataFrame(series)
@@ -58,7 +61,7 @@ class Records:
         return joined(self._words, tokens, counts)
 
     def spelled(self, tokens: NDArray) -> pl.Series:
-        return pl.Series(self._words.tolist()).gather(tokens % len(self._words))
+        return picked(self._words.tolist(), tokens % len(self._words))
 
     def items(self, name: str, probe: Probe, scores: Scores) -> pl.DataFrame:
         """The table of trials, or of endpoints."""
@@ -88,7 +91,7 @@ class Records:
         rows, units = np.divmod(np.arange(scores.outputs.size), size)
         owners = probe.meter.spoken.targets[0][rows]
         columns = self._at_positions(probe, rows)
-        columns["output_unit"] = pl.Series(names.ravel().tolist()).gather(owners.astype(np.int64) * size + units)
+        columns["output_unit"] = picked(names.ravel().tolist(), owners.astype(np.int64) * size + units)
         columns["output_value"] = scores.outputs.ravel()
         columns["error"] = scores.measures["error"][rows]  # only to tell who diverged
         return self.table("outputs", owners, columns)
@@ -96,7 +99,7 @@ class Records:
     def curves(self, sets: list[str], steps: list[int], means: list[dict[str, NDArray]]) -> pl.DataFrame:
         """`means` has, for each step, subjects x sets of each measure."""
         owners, step, place = np.indices((len(self._subjects), len(steps), len(sets))).reshape(3, -1)
-        columns: dict[str, Any] = {"step": np.array(steps)[step], "set": pl.Series(sets).gather(place)}
+        columns: dict[str, Any] = {"step": np.array(steps)[step], "set": picked(sets, place)}
         for name in means[0]:
             columns[name] = np.stack([each[name] for each in means], axis=1).ravel()
         return self.table("curves", owners, columns)
@@ -111,14 +114,21 @@ class Records:
         own = items % sum(probe.sizes)
         trials = np.concatenate([np.arange(1, size + 1) for size in probe.sizes])
         sets = np.arange(len(probe.sets)).repeat(probe.sizes)
-        return {"set": pl.Series(probe.sets).gather(sets[own]), "trial": trials[own]}
+        return {"set": picked(probe.sets, sets[own]), "trial": trials[own]}
 
     def _at_positions(self, probe: Probe, rows: NDArray) -> dict[str, Any]:
         meter = probe.meter
         columns = self._places(probe, meter.item_of_row[rows])
         columns["position"] = meter.positions[rows]
-        columns["token"] = self.spelled(meter.spoken.tokens[meter.spoken.targets][rows])
+        columns["token"] = self.spelled(meter.tokens[rows])
         return columns
+
+
+def picked(texts: list[str], places: NDArray) -> pl.Series:
+    """texts[place] for each place."""
+    if len(places) < _FEW:
+        return pl.Series([texts[place] for place in places.tolist()], dtype=pl.String)
+    return pl.Series(texts).gather(places)
 
 
 @cache

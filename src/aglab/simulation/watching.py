@@ -74,7 +74,10 @@ class Referee:
         if heard not in self.moments and heard != self._total:
             return np.zeros_like(self.reached)
         until = self._until
-        level = self._probe.by_item(self._probe.score(state))[until.measure].mean(axis=1)
+        measures = self._probe.by_item(self._probe.score(state))
+        if until.measure not in measures:  # no class has a trained member
+            return np.zeros_like(self.reached)
+        level = measures[until.measure].mean(axis=1)
         passes = level >= until.above if until.above is not None else level <= until.below
         stopping = passes & ~self.reached
         self.reached |= stopping

@@ -86,9 +86,15 @@ def _emit_pair_sums(builder: Any, a: Any, b: Any, _: Any) -> Any:
     return builder.fadd(_shuffle(builder, a, b, even), _shuffle(builder, a, b, odd))
 
 
+def _emit_first_lanes(builder: Any, x: Any, count: Any, _: Any) -> Any:
+    lanes = ir.Constant(x.type, [float(lane) for lane in range(x.type.count)])
+    return builder.select(builder.fcmp_ordered("<", lanes, count), x, ir.Constant(x.type, None))
+
+
 fma = _lanewise(emit_fma)  # a * b + c
 clip = _lanewise(_emit_clip)  # NaN passes through
 scale_by_low_bits = _lanewise(_emit_scale)  # x * 2**(the low bits of `exponent` - 127)
+first_lanes = _lanewise(_emit_first_lanes)  # the first `count` lanes of x, and zeros after them
 pair_sums = _lanewise(_emit_pair_sums)  # a0+a1, a2+a3, ..., b0+b1, ...
 
 

@@ -76,6 +76,7 @@ class SRN(Recurrent):
         shape = self._architecture(task)
         networks = self._networks(weights, task, lesson)
         coasting = [name for name in _PARAMETERS if self.momentum and group_of(name) not in lesson.frozen]
+        parameters = _named(networks.parameters, networks.offsets, weights)
         velocities = _named(networks.velocity, networks.offsets, weights) if coasting else {}
         for name in coasting:
             velocities[name][:] = weights[f"{name}.velocity"]
@@ -86,11 +87,12 @@ class SRN(Recurrent):
             record = record_for(part, task, online)
             srn.train(networks, shape, task.for_kernels, part.items.for_kernels, trials, rule, scratch, record)
 
-            shown = networks
-            if networks.n_held.any():  # on a copy, so that a checkpoint does not move the moment of their applying
-                shown = networks._replace(parameters=memory.copy(networks.parameters))
-                srn.apply_held(shown, self.units)
-            for name, array in _named(shown.parameters, networks.offsets, weights).items():
+            shown = parameters
+            if rule.defer:  # on a copy, so that a checkpoint does not move the moment at which updates are applied
+                copy = networks._replace(parameters=memory.copy(networks.parameters))
+                srn.apply_held(copy, self.units)
+                shown = _named(copy.parameters, networks.offsets, weights)
+            for name, array in shown.items():
                 weights[name][:] = array
             for name in coasting:
                 weights[f"{name}.velocity"][:] = velocities[name]
