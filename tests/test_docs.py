@@ -22,16 +22,25 @@ def test_page(page, tmp_path):
     for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         if language == "toml":
             tomllib.loads(block)
-        if named := re.match(r"# ([\w-]+\.\w+)\n", block):
+        if named := re.match(r"# ([\w/-]+\.\w+)\n", block):
+            (tmp_path / named[1]).parent.mkdir(exist_ok=True)
             (tmp_path / named[1]).write_text(block[named.end() :], "utf-8")
         elif language == "python":
             program.append(block)
         elif language == "sh":
+            if ".save(" in program[-1]:  # the commands may use that file
+                run(program, tmp_path)
             for line in block.splitlines():
                 done = cli(*shlex.split(line, comments=True)[1:], cwd=tmp_path)
                 assert done.returncode == 0, f"{line}\n{done.stderr}"
+    run(program, tmp_path)
+
+
+def run(program, folder):
+    """The blocks so far, which are then dropped."""
     if program[1:]:
-        subprocess.run([sys.executable, "-c", "\n".join(program)], cwd=tmp_path, check=True)
+        subprocess.run([sys.executable, "-c", "\n".join(program)], cwd=folder, check=True)
+        del program[1:]
 
 
 def test_the_reference_is_current():
