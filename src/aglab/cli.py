@@ -144,7 +144,8 @@ def benchmark(
 def audit(file: File, out: Out = None, subject: Subject = 1, set: Set = None) -> None:
     """Ask whether a test can be passed without the rule."""
     outcome = aglab.audit(file, out, subject=subject, set=_changes(set))
-    flagged, items = outcome.table.filter("flagged"), outcome.details["items"]
+    flagged = outcome.table.filter("flagged")
+    items = outcome.details["items"]
     tables = [flagged.drop("phase", "first_mean", "second_mean", "p", "flagged"), items.drop("phase")]
     notice = f"{len(flagged)} of {len(outcome.table)} comparisons are flagged; suspect items: {len(items)}."
     _print([notice], *filter(len, tables), report=outcome.report)

@@ -31,7 +31,8 @@ def listing(names: Iterable[object], most: int = 12) -> str:
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
-    names, text = list(valid), str(name)[:80]
+    names = list(valid)
+    text = str(name)[:80]
     folded = {each.casefold(): each for each in names}
     nearest = get_close_matches(text.casefold(), folded, n=1, cutoff=0.5)
     hint = f"Did you mean '{folded[nearest[0]]}'? " if nearest else ""

@@ -55,7 +55,8 @@ def _in_order(a: NDArray, b: NDArray) -> tuple[float, float]:
     """The same for matched pairs, and the p of a sign test."""
     from scipy.stats import binomtest
 
-    larger, unequal = int((a > b).sum()), int((a != b).sum())
+    larger = int((a > b).sum())
+    unequal = int((a != b).sum())
     return (np.sign(a - b).mean() + 1) / 2, binomtest(larger, unequal).pvalue if unequal else 1.0
 
 

@@ -36,7 +36,8 @@ class Exposure:
     """What was heard in training, with each item's weight."""
 
     def __init__(self, items: Mapping[Item, float]) -> None:
-        self.items, self._windows = items, dict[int, Counter[Item]]()
+        self.items = items
+        self._windows = dict[int, Counter[Item]]()
         self.grams, self.openings, self.closings, self.followed = (Counter[Item]() for _ in range(4))
         for item, weight in items.items():
             for counter, grams in [

@@ -27,7 +27,8 @@ def by_subject(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
         for name, which in [("a", ~_SECOND), ("b", _SECOND)]
     }
     table = rows.group_by(SUBJECT).agg(pl.col("diverged", "censored").any(), **means)
-    a, b = pl.col("a"), pl.col("b")
+    a = pl.col("a")
+    b = pl.col("b")
     if contrast.measure == "choice":
         wins = _wins(contrast, rows).group_by(SUBJECT).agg(a=pl.col("value").mean())
         return table.drop("a").join(wins, SUBJECT, how="left").with_columns(b=0.5, size=1.0)
@@ -45,7 +46,8 @@ def item_shares(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
         pairs = _wins(contrast, rows) if contrast.measure == "choice" else _gaps(contrast, rows)
         return _of_pairs(pairs)
     if contrast.measure == "choice":  # a share of all pairs is the mean of either set's own shares (DeLong's method)
-        slope, rows = pl.lit(1.0), _wins(contrast, rows)
+        slope = pl.lit(1.0)
+        rows = _wins(contrast, rows)
     else:
         slope = _slope(contrast)
     rows = rows.with_columns(slope=slope).drop_nulls("value")
@@ -65,7 +67,9 @@ def _slope(contrast: Contrast) -> pl.Expr:
 
 def _deviation(items: list[str]) -> pl.Expr:
     """A value's part in its set's mean, scaled so that the squares sum to that mean's variance over items."""
-    own, cohort, value = [*SUBJECT, "second"], [*CASE, "row", "second"], pl.col("value")
+    own = [*SUBJECT, "second"]
+    cohort = [*CASE, "row", "second"]
+    value = pl.col("value")
     kinds, all_kinds = (pl.min_horizontal(pl.col(name).n_unique().over(by) for name in items) for by in (own, cohort))
     within_subject = (value - value.mean().over(own)) * (kinds / (kinds - 1)).sqrt()
     across_subjects = (value - value.mean().over(cohort)) * (all_kinds / (all_kinds - 1)).sqrt()
@@ -92,7 +96,8 @@ def _wins(contrast: Contrast, rows: pl.DataFrame) -> pl.DataFrame:
 
 def _of_pairs(pairs: pl.DataFrame) -> pl.DataFrame:
     """Two pairs vary together if they share an item. Those that share both are so counted twice, and PAIR undoes it."""
-    one, other = pl.col("item"), pl.col("item_other")
+    one = pl.col("item")
+    other = pl.col("item_other")
     pairs = pairs.drop_nulls("value").with_columns(share=_deviation(["item", "item_other"]))
     keys = {
         FIRST_OF_PAIR: one,

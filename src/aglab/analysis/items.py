@@ -33,7 +33,8 @@ def item_variances(shares: pl.DataFrame) -> pl.DataFrame:
     subjects = shares.group_by(*CASE, "group", "key", "subject", maintain_order=True).agg(
         pl.col("share").sum(), pl.col("role", "n").min(), origin=origin
     )
-    share, n = pl.col("share"), pl.col("n").first()
+    share = pl.col("share")
+    n = pl.col("n").first()
     groups = subjects.group_by(*CASE, "group", "key", maintain_order=True).agg(
         share.sum(), pl.col("role", "origin").min(), residual=(n * (share**2).sum() - share.sum() ** 2) / (n - 1)
     )
@@ -72,9 +73,12 @@ def over_items(table: pl.DataFrame, discrete: bool, alpha: float) -> pl.DataFram
     def column(name: str) -> np.ndarray:
         return table[name].cast(pl.Float64).to_numpy()
 
-    difference, noise = column("difference"), ROUNDING * column("size")
-    v_subjects, df_subjects = column("se") ** 2, np.nan_to_num(column("df"), nan=np.inf)
-    v_items, df_items = column("v_items"), np.nan_to_num(column("df_items"), nan=np.inf)
+    difference = column("difference")
+    noise = ROUNDING * column("size")
+    v_subjects = column("se") ** 2
+    df_subjects = np.nan_to_num(column("df"), nan=np.inf)
+    v_items = column("v_items")
+    df_items = np.nan_to_num(column("df_items"), nan=np.inf)
     v_residual = column("v_residual")
     luck = least_p(column("n_items"), column("most_items"), table["matched"].fill_null(False).to_numpy())
     testable = column("in_one_cell") > 1

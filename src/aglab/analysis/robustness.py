@@ -18,7 +18,8 @@ def choose_readings(choices: Mapping[str, Sequence[Any]], most: int) -> list[dic
         return [dict(zip(choices, reading)) for reading in product(*levels)]
     primary = tuple(each[0] for each in levels)
     singles = [(*primary[:i], other, *primary[i + 1 :]) for i, each in enumerate(levels) for other in each[1:]]
-    chosen, random = dict.fromkeys([primary, *singles]), np.random.default_rng(0)
+    chosen = dict.fromkeys([primary, *singles])
+    random = np.random.default_rng(0)
     while (room := most - len(chosen)) > 0:
         columns = [[each[i % len(each)] for i in random.permutation(max(room, len(each)))] for each in levels]
         chosen |= dict.fromkeys(list(zip(*columns))[:room])
@@ -45,7 +46,8 @@ def deciders(readings: pl.DataFrame) -> str:
     """
     from scipy.stats import chi2_contingency
 
-    found, choices = [], choices_of(readings)
+    found = []
+    choices = choices_of(readings)
     sampled = len(readings) < math.prod(readings[choice].n_unique() for choice in choices)
     for choice in choices:
         table = shares(readings, choice).sort("share", maintain_order=True)

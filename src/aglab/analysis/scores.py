@@ -119,7 +119,8 @@ def trials_to_criterion(curves: pl.DataFrame, level: float, measure: str = "acti
     refuse_unknown("measure", [measure], curves.columns)
     falls = measure in MEASURES and MEASURES[measure].lower_is_familiar
     passed = pl.col(measure) <= level if falls else pl.col(measure) >= level
-    first, diverged = pl.col("step").filter(passed).min(), pl.col("diverged").any()
+    first = pl.col("step").filter(passed).min()
+    diverged = pl.col("diverged").any()
     return curves.group_by(*factors_of(curves), "subject", "phase", "set", maintain_order=True).agg(
         trials=pl.when(~diverged).then(first.fill_null(pl.col("step").max())),
         censored=first.is_null() & ~diverged,

@@ -50,7 +50,8 @@ def compare(frame: pl.DataFrame, by: Sequence[str] = (), test: str = "paired", a
 
     A column `size` gives the magnitude of the scores behind the two. By default it is their sum.
     """
-    a, b = pl.col("first").cast(pl.Float64), pl.col("second").cast(pl.Float64)
+    a = pl.col("first").cast(pl.Float64)
+    b = pl.col("second").cast(pl.Float64)
     if test == "paired":
         a, b = (pl.when((a - b).is_not_null()).then(each) for each in (a, b))
     size = pl.col("size").mean() if "size" in frame.columns else a.mean().abs() + b.mean().abs()
@@ -61,9 +62,11 @@ def compare(frame: pl.DataFrame, by: Sequence[str] = (), test: str = "paired", a
     with np.errstate(all="ignore"):
         spread = np.sqrt(vd if test == "paired" else ((na - 1) * va + (nb - 1) * vb) / (na + nb - 2))
         if test == "paired":
-            error, df = spread / np.sqrt(na), na - 1
+            error = spread / np.sqrt(na)
+            df = na - 1
         elif test == "student":
-            error, df = spread * np.sqrt(1 / na + 1 / nb), na + nb - 2
+            error = spread * np.sqrt(1 / na + 1 / nb)
+            df = na + nb - 2
         else:
             error = np.sqrt(va / na + vb / nb)
             df = error**4 / ((va / na) ** 2 / (na - 1) + (vb / nb) ** 2 / (nb - 1))

@@ -27,7 +27,9 @@ def summarize(pieces: Iterable[pl.DataFrame], *keys: str) -> pl.DataFrame:
     # The variance over all pieces is the mean of their own variances, plus that of their means.
     merged = []
     for name in measures:
-        n, mean, variance = pl.col(f".{name} n"), pl.col(name), pl.col(f"{name}_ci")
+        n = pl.col(f".{name} n")
+        mean = pl.col(name)
+        variance = pl.col(f"{name}_ci")
         whole = (n * mean).sum() / n.sum()
         squared_error = (n * (variance + (mean - whole) ** 2)).sum() / n.sum() / (n.sum().cast(pl.Float64) - 1)
         merged += [whole.fill_nan(None).alias(name), squared_error.sqrt().fill_nan(None).alias(f"{name}_ci"), n.sum()]

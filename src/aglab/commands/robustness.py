@@ -137,11 +137,13 @@ def _claims(
 
 def _contrasts(results: Results, readings: list[Reading]) -> Iterator[_Judged]:
     """A contrast that expects only a difference must keep the direction that it has under the primary reading."""
-    table, choices = results.numbered_contrasts(), list(readings[0])
+    table = results.numbered_contrasts()
+    choices = list(readings[0])
     place = [name for name in results.factors if name in table.columns and name not in choices]
     place += ["set"] if "set" in table.columns else []
     by_reading = table.partition_by(choices, as_dict=True)
-    names, directions = _names(table, place), dict[tuple, str]()
+    names = _names(table, place)
+    directions = dict[tuple, str]()
     for reading in readings:
         training = results.where(reading).training
         learning = training.is_empty() or learned(training)
@@ -164,7 +166,8 @@ def _names(contrasts: pl.DataFrame, place: list[str]) -> dict[tuple, str]:
     for name in ("measure", "phase"):
         if cases.n_unique(["contrast", *varying, name]) > cases.n_unique(["contrast", *varying]):
             varying.append(name)
-    keys, names = [], []
+    keys = []
+    names = []
     for row in cases.iter_rows(named=True):
         marks = ", ".join(str(row[name]) for name in varying if row[name] is not None)
         keys.append((row[".contrast"], *(row[name] for name in place)))

@@ -63,7 +63,8 @@ def write_text(path: Path, text: str) -> None:
 
 def write_table(path: Path, pieces: pl.DataFrame | Iterable[pl.DataFrame]) -> None:
     """CSV, TSV or Parquet by the file's ending, one piece in memory at a time."""
-    pieces, suffix = [pieces] if isinstance(pieces, pl.DataFrame) else pieces, path.suffix.lower()
+    pieces = [pieces] if isinstance(pieces, pl.DataFrame) else pieces
+    suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".parquet"):
         raise InputError(f"{path}: cannot write this kind of file. End its name in .csv, .tsv or .parquet.")
     with writing(path) as temporary:

@@ -29,7 +29,8 @@ def read_features(path: Path, sheet: str | None, charset: str, wanted: list[str 
         kept = _chosen(wanted, header, width) if wanted else _features(columns, header, own)
         features: dict[str, list[float]] = {}
         for row in rows:
-            token, cells = unicodedata.normalize("NFC", row.cell(own)), [row.cell(i) for i in kept]
+            token = unicodedata.normalize("NFC", row.cell(own))
+            cells = [row.cell(i) for i in kept]
             if not (token and cells and all(cells)):
                 raise InputError(
                     f"line {row.line}: expected a token and {len(kept) or 'its'} features. Fill the cells."

@@ -88,7 +88,8 @@ def _take_out(packages: set[str]) -> dict[str, ModuleType]:
 
 class _Finder(MetaPathFinder):
     def __init__(self, folder: Path, packages: set[str]) -> None:
-        self._folder, self._packages = folder, packages
+        self._folder = folder
+        self._packages = packages
         self.sources: dict[Path, bytes] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:

@@ -22,7 +22,8 @@ def components(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
     context = pl.concat_str(earlier, separator=" ", ignore_nulls=True)
     points = states.select("token", "position", context=context, x=x @ directions[:, 0], y=x @ directions[:, 1])
     by = "position" if states["position"].n_unique() <= 12 else "token"
-    axes, groups = tidy(axes), dict(list(points.partition_by(by, as_dict=True).items())[:_NAMED])
+    axes = tidy(axes)
+    groups = dict(list(points.partition_by(by, as_dict=True).items())[:_NAMED])
     handles = [
         axes.scatter(group["x"][:500], group["y"][:500], s=18, color=color, marker=marker, alpha=0.6, linewidths=0)
         for group, (color, _, marker) in zip(groups.values(), looks())
@@ -30,7 +31,8 @@ def components(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
     centres = points.group_by("context" if by == "position" else "token", maintain_order=True).agg(
         pl.col("x", "y").mean()
     )
-    room, named = np.ptp(points.select("x", "y").to_numpy(), axis=0) * [0.2, 0.04], list[tuple[float, float]]()
+    room = np.ptp(points.select("x", "y").to_numpy(), axis=0) * [0.2, 0.04]
+    named = list[tuple[float, float]]()
     for name, *place in centres.head(500).iter_rows():
         if not any((np.abs(np.subtract(place, other)) <= room).all() for other in named):  # no name covers another
             axes.annotate(literal(name), (place[0], place[1]), (4, 4), textcoords="offset points", fontsize=8)
@@ -51,7 +53,8 @@ def clusters(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
     means = means.sort("len", descending=True, maintain_order=True).head(_NAMED)
     if len(means) < 2:
         raise InputError("clustering needs two or more different tokens.")
-    axes, tree = tidy(axes), linkage(means.select(_UNITS).to_numpy(), "average")
+    axes = tidy(axes)
+    tree = linkage(means.select(_UNITS).to_numpy(), "average")
     labels = [literal(token) for token in means["token"]]
     dendrogram(tree, labels=labels, orientation="right", ax=axes, link_color_func=lambda _: GREY, leaf_font_size=9)
     axes.set_xlabel("Distance between mean hidden states")
@@ -60,7 +63,8 @@ def clusters(states: pl.DataFrame, axes: Axes | None = None) -> Axes:
 
 def weight_map(weights: NDArray, rows: list[str], columns: list[str], axes: Axes | None = None) -> Axes:
     """A matrix of sending by receiving units. Units are named where names are given and few."""
-    axes, limit = tidy(axes), float(np.abs(weights).max()) or 1.0
+    axes = tidy(axes)
+    limit = float(np.abs(weights).max()) or 1.0
     image = axes.imshow(weights, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto", interpolation="nearest")
     axes.figure.colorbar(image, ax=axes, label="Weight")
     if 0 < len(rows) <= _NAMED:

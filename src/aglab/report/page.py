@@ -19,7 +19,9 @@ _ROWS = 200
 
 class Page:
     def __init__(self, folder: Path, title: str, *lead: str) -> None:
-        self._folder, self._title, self._blocks = folder, title, list[dict[str, Any]]()
+        self._folder = folder
+        self._title = title
+        self._blocks = list[dict[str, Any]]()
         self.text(*lead)
 
     def heading(self, text: str) -> None:

@@ -38,7 +38,8 @@ def lines(
     series: Mapping[str, pl.DataFrame], measure: str, along: str = "step", axes: Axes | None = None, loc: str = "best"
 ) -> Axes:
     """One line for each named table, with its 95% band."""
-    axes, handles = tidy(axes), []
+    axes = tidy(axes)
+    handles = []
     for table, (color, dash, marker) in zip(series.values(), looks()):
         table = table.sort(along)
         mean, margin = _numbers(table, measure)
@@ -76,7 +77,9 @@ def curves(summary: pl.DataFrame, measure: str = "error", along: str = "step", a
 def set_means(summary: pl.DataFrame, measure: str = "error", axes: Axes | None = None) -> Axes:
     """A row for each cell and phase, and in it a point for each set with its 95% interval."""
     _numbers(summary, measure)
-    axes, names, handles = tidy(axes), varying(summary, "phase") or ["phase"], []
+    axes = tidy(axes)
+    names = varying(summary, "phase") or ["phase"]
+    handles = []
     rows = {key: row for row, key in enumerate(summary.select(names).unique(maintain_order=True).iter_rows())}
     sets = summary.partition_by("set", as_dict=True)
     for rank, (table, (color, _, marker)) in enumerate(zip(sets.values(), looks())):

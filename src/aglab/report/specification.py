@@ -25,9 +25,11 @@ def specification_curve(readings: pl.DataFrame, choices: Mapping[str, Sequence[o
     table = table.with_columns(verdict=pl.when("learned").then("verdict").otherwise(pl.lit("nothing learned")))
     lower = 0.5 + 0.15 * len(levels)
     figure, (top, bottom) = panels(2, 1, 7.5, 2.8 + lower, sharex=True, height_ratios=[2.2, lower])
-    groups, handles = {look: table.filter(verdict=look) for look in _LOOKS if look in table["verdict"]}, []
+    groups = {look: table.filter(verdict=look) for look in _LOOKS if look in table["verdict"]}
+    handles = []
     for look, rows in groups.items():
-        (color, marker), x = _LOOKS[look], rows[".rank"].to_numpy() + 1
+        color, marker = _LOOKS[look]
+        x = rows[".rank"].to_numpy() + 1
         top.vlines(x, rows["low"].to_numpy(), rows["high"].to_numpy(), color=color, alpha=0.4, linewidth=0.8)
         handles += top.plot(x, rows["estimate"].to_numpy(), marker, color=color, markersize=3.5)
         for height, (choice, level) in enumerate(levels):

@@ -54,7 +54,8 @@ class Results:
 
     def __init__(self, folder: Place) -> None:
         given = user_path(folder)
-        self.folder, self.manifest = given.resolve(), read_manifest(given)
+        self.folder = given.resolve()
+        self.manifest = read_manifest(given)
         if self.manifest["kind"] != RUN.kind:
             inside = sorted(str(path.parent) for path in given.glob("experiments/**/aglab.json"))
             raise InputError(
@@ -62,10 +63,8 @@ class Results:
                 f"Repeat that command for its report. Its experiments are in: {listing(inside)}."
             )
         layout.is_recorded(given, self.manifest)
-        self._stored, self._reader = (
-            layout.read_cells(self.folder, self.manifest),
-            Reader(self.folder, self.manifest.get("columns", ())),
-        )
+        self._stored = layout.read_cells(self.folder, self.manifest)
+        self._reader = Reader(self.folder, self.manifest.get("columns", ()))
         self._cells = self._stored  # those that this object shows
         self._tables: dict[str, pl.DataFrame] = {}
         self._of_folder: dict[str, pl.DataFrame] = {}  # shared by all views
@@ -73,7 +72,8 @@ class Results:
 
     def _view(self, cells: pl.DataFrame) -> Self:
         view = copy.copy(self)
-        view._cells, view._tables = cells, {}
+        view._cells = cells
+        view._tables = {}
         return view
 
     def owning(self, folder: TemporaryFolder) -> Self:
@@ -206,7 +206,8 @@ class Results:
 
     def notices(self) -> list[str]:
         """What a reader must know, such as missing or diverged networks and tokens that were never trained."""
-        notices, wanted = list(self.manifest["notes"]), self._networks
+        notices = list(self.manifest["notes"])
+        wanted = self._networks
         if (version := layout.computed_by(self.manifest)) != __version__:
             notices.append(f"These scores were computed by aglab {version}, under that version's defaults.")
         if missing := self.missing():
@@ -222,7 +223,8 @@ class Results:
         return notices
 
     def overview(self) -> str:
-        networks, cells = self._networks, len(self._cells)
+        networks = self._networks
+        cells = len(self._cells)
         noun = "networks" if networks > 1 else "network"
         return f"{networks:,} {noun} in {cells:,} cells." if cells > 1 else f"{networks:,} {noun}."
 

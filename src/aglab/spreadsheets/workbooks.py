@@ -123,7 +123,8 @@ def _address(row: int, column: int) -> str:
 
 
 def _place(address: str) -> tuple[int, int]:
-    letters, column = address.rstrip("0123456789"), 0
+    letters = address.rstrip("0123456789")
+    column = 0
     for letter in letters:
         column = 26 * column + ord(letter) - ord("A") + 1
     return int(address[len(letters) :]) - 1, column - 1

@@ -33,7 +33,8 @@ def _without_collection() -> Iterator[None]:
 class Derivations:
     def __init__(self, rules: Rules, growth: dict[Symbol, list[int]], depth: float, longest: int) -> None:
         """`growth` says by how much each alternative lengthens the shortest string."""
-        self._depth, self._longest = depth, longest
+        self._depth = depth
+        self._longest = longest
         self._options = {  # backwards, as they go onto stacks
             head: [(body[::-1], chance, grown) for (body, chance), grown in zip(own, growth[head])][::-1]
             for head, own in rules.items()
@@ -50,7 +51,8 @@ class Derivations:
         for form in reversed(finished):
             for after, chance in following[form]:
                 chances[after] += chances[form] * chance
-        found, size = {}, 0
+        found = {}
+        size = 0
         for (done, todo), chance in chances.items():
             if not todo:
                 item = self._tokens(done)
@@ -89,7 +91,8 @@ class Derivations:
             above = frozenset(counts.items())
         for backwards, chance, growth in self._options[head]:
             if size + growth <= self._longest:
-                done, todo = form[0], rest
+                done = form[0]
+                todo = rest
                 for symbol in backwards:
                     todo = self._link((symbol, None if isinstance(symbol, str) else above, todo))
                 while todo and self._links[todo][1] is None:  # tokens at the front are done

@@ -30,7 +30,8 @@ def read_items(settings: FileSettings, path: Path, splitter: Splitter) -> dict[s
     """The `items` and any `weights`, or the lists `by_subject`, that stand for a set's file."""
     with within(path):
         table = _table(settings, path)
-        rows, skipped = table.rows[: max(0, len(table.rows) - (settings.footer or 0))], set(settings.skip or ())
+        rows = table.rows[: max(0, len(table.rows) - (settings.footer or 0))]
+        skipped = set(settings.skip or ())
         table = replace(table, rows=[row for row in rows if row.line not in skipped])
         if layout.LAST in settings.where:
             table = table.with_last_cells_aligned()
@@ -149,7 +150,8 @@ def _filled_down(rows: list[Row], index: int, columns: list[int], fill: bool | N
             )
     if not fill:
         return rows
-    filled, latest = [], ""
+    filled = []
+    latest = ""
     for row in rows:
         latest = row.cell(index) or latest
         cells = row.cells + [""] * (index + 1 - len(row.cells))
@@ -244,7 +246,8 @@ def _check_odd_one(settings: FileSettings, table: Table, items: list[tuple[list[
     if len(apart) != 1 or len(items) < 3:
         return
     texts = items[apart[0]][1].texts
-    line, cells = texts[0].line or 0, [each.text for each in texts]
+    line = texts[0].line or 0
+    cells = [each.text for each in texts]
     if line == table.rows[0].line and not table.header and settings.header is None and settings.group is None:
         raise layout.like_a_header(line, cells)
     if line == table.rows[-1].line and settings.footer is None and cells[0].istitle() and len(items) > 3:

@@ -97,7 +97,8 @@ def _from_table(path: Path, charset: str) -> list[str]:
     header = [label(cell) for cell in rows[0].cells]
     found = [next((i for i, name in enumerate(header) if name in names.split(",")), None) for names in _COLUMNS]
     if None not in found[:3]:
-        rows, columns = rows[1:], [i for i in found if i is not None]
+        rows = rows[1:]
+        columns = [i for i in found if i is not None]
     elif rows[1:] and {cell for row in rows[1:] for cell in row.cells}.isdisjoint(rows[0].cells):
         raise InputError(f"line {rows[0].line} looks like a header. Call the columns from, token, to and probability.")
     else:

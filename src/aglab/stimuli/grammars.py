@@ -69,7 +69,8 @@ class Grammar:
                     if all(symbol in shortest for symbol in body):
                         length = sum(shortest[symbol] for symbol in body)
                         if length < shortest.get(head, math.inf):
-                            shortest[head], changed = length, True
+                            shortest[head] = length
+                            changed = True
         return shortest
 
     def strings(self, length: Sequence[int] | None) -> dict[Item, float]:

@@ -46,7 +46,8 @@ def _open_syllables(letters: list[str], ipa: bool) -> list[str]:
     cores = [first in VOWELS or not set(letter).isdisjoint(_SYLLABIC) for first, letter in zip(plain, letters)]
     following = [*cores[1:], False]
     cores = [core or (first == "y" and (ipa or not after)) for core, first, after in zip(cores, plain, following)]
-    found, pending = [], ""
+    found = []
+    pending = ""
     for letter, core, after in zip(letters, cores, [*cores[1:], False]):
         pending += letter
         if core and not after:

@@ -33,15 +33,18 @@ def membership(
 ) -> NDArray[np.int32]:
     """One subject's members of the classes (side by side) in each iteration."""
     sizes = [len(members) for members in classes]
-    steps, each = novelty.iterations - 1, novelty.replace
+    steps = novelty.iterations - 1
+    each = novelty.replace
     if novelty.retire == "oldest":
         turns = np.arange(steps * each).reshape(steps, each)
         retiring = [turns % size for size in sizes]
     else:
         retiring = [random.random((steps, size)).argsort(axis=1)[:, :each] for size in sizes]
     places = np.hstack([slots + first for slots, first in zip(retiring, np.cumsum([0, *sizes]))])
-    current, waiting = np.concatenate(classes).tolist(), deque(unheard.tolist())
-    table, retired = [current.copy()], list[int]()
+    current = np.concatenate(classes).tolist()
+    waiting = deque(unheard.tolist())
+    table = [current.copy()]
+    retired = list[int]()
     for step in places.tolist():
         if len(waiting) < len(step):  # shuffled, or the same tokens would keep returning together
             waiting.extend(random.permutation(retired).tolist())

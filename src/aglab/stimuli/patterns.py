@@ -148,7 +148,8 @@ def _choices(symbol: _Symbol, bound: tuple[tuple[str, int], ...]) -> Iterator[tu
     if symbol.index is None:
         yield symbol.members, bound
         return
-    size, ranks = len(symbol.members), dict(bound)
+    size = len(symbol.members)
+    ranks = dict(bound)
     for rank in [ranks[symbol.index]] if symbol.index in ranks else range(size):
         yield (symbol.members[(rank + symbol.shift) % size],), tuple((ranks | {symbol.index: rank}).items())
 
@@ -171,7 +172,8 @@ def _ranks_apart(slots: list[tuple[Item, int, int]], sizes: list[int], random: n
     own: dict[int, list[tuple[Item, int]]] = {}
     for members, draw, shift in slots:
         own.setdefault(draw, []).append((members, shift))
-    ranks, taken = [0] * len(sizes), set[str]()
+    ranks = [0] * len(sizes)
+    taken = set[str]()
     for draw in sorted((draw for draw, size in enumerate(sizes) if size > 1), key=sizes.__getitem__):
         for rank in random.permutation(sizes[draw]).tolist():
             tokens = [members[(rank + shift) % len(members)] for members, shift in own[draw]]

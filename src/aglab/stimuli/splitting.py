@@ -42,7 +42,8 @@ class Splitter:
 
     def tokens(self, text: str, settings: TextSettings, alone: bool = True) -> list[str]:
         """`alone` says whether the text is all of its item."""
-        text, split = _cleaned(text, settings), settings.split
+        text = _cleaned(text, settings)
+        split = settings.split
         elements = _elements(text, split)
         found = []
         for element in elements:

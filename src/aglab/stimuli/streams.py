@@ -52,7 +52,8 @@ def _circuit(followers: list[list[int]], random: np.random.Generator) -> list[in
     The last transition, back to the first word, is not heard.
     """
     unused = [random.permutation(np.repeat(np.arange(len(row)), row)).tolist() for row in followers]
-    path, order = [0], []
+    path = [0]
+    order = []
     while path:
         if unused[path[-1]]:
             path.append(unused[path[-1]].pop())
@@ -102,7 +103,8 @@ def part_words(words: Sequence[Item], no_repeat: str) -> list[Item]:
     """The end of one word and the start of a possible next one, as long as the first word."""
     size = len(words) * sum(len(word) - 1 for word in words)
     at_most(size, limits.ITEMS, "part-words", "List those you need under 'items'.")
-    kind, whole = kinds(words, no_repeat), set(words)
+    kind = kinds(words, no_repeat)
+    whole = set(words)
     parts = (
         first[cut:] + second[:cut]
         for i, first in enumerate(words)

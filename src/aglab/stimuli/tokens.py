@@ -8,7 +8,8 @@ import regex
 from aglab.errors import InputError, listing
 
 Item = tuple[str, ...]
-START, END = "<start>", "<end>"
+START = "<start>"
+END = "<end>"
 SPLIT_HINT = 'Set split = "spaces", "letters", "syllables", a number of letters, or a separator such as "-".'
 KEEP_HINT = 'If the marks belong to the tokens, set punctuation = "keep" at the top of the experiment.'
 VOWELS = "aeiouæøœıɐɑɒɔəɘɚɛɜɝɞɤɨɩɪɯɵɶɷʉʊʌʏᵻᵿ" + "αεηιουω" + "аеєиіоуыэюя"

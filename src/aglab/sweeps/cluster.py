@@ -55,7 +55,9 @@ def _without_tracebacks() -> Iterator[None]:
 
 class _Cluster:
     def __init__(self, client: Any, address: str, wait: float) -> None:
-        self._client, self._address, self._wait = client, address, wait
+        self._client = client
+        self._address = address
+        self._wait = wait
         self._executor = client.get_executor(pure=False)
         self._empty_since: float | None = None
         self.threads = self._count_threads()

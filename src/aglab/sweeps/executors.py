@@ -29,7 +29,8 @@ def cores() -> int:
 @contextmanager
 def local_pool(workers: int | None, executor: Executor | None) -> Iterator[Pool]:
     workers = workers or cores()
-    stop, threads = threading.Event(), ThreadPoolExecutor(workers, "aglab")
+    stop = threading.Event()
+    threads = ThreadPoolExecutor(workers, "aglab")
 
     def pulse() -> None:
         if stop.is_set():

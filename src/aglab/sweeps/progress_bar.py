@@ -26,7 +26,8 @@ class Bar(Progress):
         self._bar = progress.Progress(
             *columns, console=console, transient=True, speed_estimate_period=3600, refresh_per_second=4
         )
-        self._task, self._logged = self._bar.add_task(f"{networks:,} networks", total=effort), time.monotonic()
+        self._task = self._bar.add_task(f"{networks:,} networks", total=effort)
+        self._logged = time.monotonic()
         if kept:
             self.note(f"{kept:,} networks are already done; {networks:,} to go.")
         if self._live:
@@ -35,7 +36,8 @@ class Bar(Progress):
     def advance(self, effort: float) -> None:
         self._bar.advance(self._task, effort)
         if not self._live and time.monotonic() - self._logged > _LOG_EVERY:
-            task, self._logged = self._bar.tasks[0], time.monotonic()
+            task = self._bar.tasks[0]
+            self._logged = time.monotonic()
             self.note(f"{task.description}: {task.percentage:.0f}% done, about {task.time_remaining or 0:.0f} s left")
 
     def note(self, text: str) -> None:

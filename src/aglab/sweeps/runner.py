@@ -70,7 +70,8 @@ class _Run:
         self._first_failure = ""
 
     def complete(self, jobs: Iterator[tuple[Path, Job]]) -> None:
-        saved, waiting = time.monotonic(), next(jobs, None)
+        saved = time.monotonic()
+        waiting = next(jobs, None)
         try:
             while waiting or self._flying:
                 while waiting and self._has_room_for(waiting[1]):

@@ -29,15 +29,18 @@ def add_scaled(out: Pointer, factor: float, row: Pointer, width: int) -> None:
 
 def _narrow_sum(vectors: int) -> Callable[..., Vector]:
     """start + sum_k a[k] * b[k] for short rows, in four independent chains."""
-    read, width = loader(vectors), vectors * LANES
+    read = loader(vectors)
+    width = vectors * LANES
 
     def weighted_sum(start: Pointer, a: Pointer, b: Pointer, m: int) -> Vector:
         w = read(start, 0)
         x = y = z = zero_like(w)
         k = 0
         while k + 4 <= m:
-            w, x = fma(a[k], read(b, k * width), w), fma(a[k + 1], read(b, (k + 1) * width), x)
-            y, z = fma(a[k + 2], read(b, (k + 2) * width), y), fma(a[k + 3], read(b, (k + 3) * width), z)
+            w = fma(a[k], read(b, k * width), w)
+            x = fma(a[k + 1], read(b, (k + 1) * width), x)
+            y = fma(a[k + 2], read(b, (k + 2) * width), y)
+            z = fma(a[k + 3], read(b, (k + 3) * width), z)
             k += 4
         while k < m:
             w = fma(a[k], read(b, k * width), w)
@@ -47,7 +50,8 @@ def _narrow_sum(vectors: int) -> Callable[..., Vector]:
     return inline(weighted_sum)
 
 
-_sum_1, _sum_2 = _narrow_sum(1), _narrow_sum(2)
+_sum_1 = _narrow_sum(1)
+_sum_2 = _narrow_sum(2)
 
 
 @inline
@@ -81,14 +85,21 @@ def combine_two(out: Pointer, starts: tuple, a: tuple, rows: Pointer, m: int, wi
         combine(out, starts[0], a[0], rows, m, width)
         combine(ahead(out, width), starts[1], a[1], rows, m, width)
         return
-    w, x, k = load(starts[0], 0), load(starts[1], 0), 0
+    w = load(starts[0], 0)
+    x = load(starts[1], 0)
+    k = 0
     y = z = zero_like(w)
     while k + 2 <= m:
-        even, odd = load(rows, k * LANES), load(rows, (k + 1) * LANES)
-        w, x, y, z = fma(a[0][k], even, w), fma(a[1][k], even, x), fma(a[0][k + 1], odd, y), fma(a[1][k + 1], odd, z)
+        even = load(rows, k * LANES)
+        odd = load(rows, (k + 1) * LANES)
+        w = fma(a[0][k], even, w)
+        x = fma(a[1][k], even, x)
+        y = fma(a[0][k + 1], odd, y)
+        z = fma(a[1][k + 1], odd, z)
         k += 2
     if k < m:
-        w, x = fma(a[0][k], load(rows, k * LANES), w), fma(a[1][k], load(rows, k * LANES), x)
+        w = fma(a[0][k], load(rows, k * LANES), w)
+        x = fma(a[1][k], load(rows, k * LANES), x)
     store(out, 0, w + y)
     store(out, LANES, x + z)
 
@@ -100,8 +111,10 @@ def _four_dots(rows: Pointer, x: Pointer, width: int) -> Vector:
     i = 0
     while i < width:
         shared = load(x, i)
-        a, b = fma(load(rows, i), shared, a), fma(load(rows, width + i), shared, b)
-        c, d = fma(load(rows, 2 * width + i), shared, c), fma(load(rows, 3 * width + i), shared, d)
+        a = fma(load(rows, i), shared, a)
+        b = fma(load(rows, width + i), shared, b)
+        c = fma(load(rows, 2 * width + i), shared, c)
+        d = fma(load(rows, 3 * width + i), shared, d)
         i += LANES
     return pair_sums(pair_sums(a, b, 0), pair_sums(c, d, 0), 0)
 

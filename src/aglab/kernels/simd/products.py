@@ -21,7 +21,8 @@ _FEATURES = numba.config.CPU_FEATURES
 _AVX512 = "+avx512f" in (get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES)
 _STRIP = 14 if _AVX512 else 6  # the most vectors in a row of a tile
 _ROWS = {1: 4, 2: 4, 3: 2} if _AVX512 else {1: 4, 2: 2}  # short rows go several at a time, to hide latency
-_LONG, _VECTOR = ir.IntType(64), ir.VectorType(ir.FloatType(), LANES)
+_LONG = ir.IntType(64)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 @intrinsic
@@ -50,7 +51,8 @@ def _emit_product(builder: Any, out: Any, n: Any, a: Any, row: Any, step: Any, b
     strips = builder.udiv(builder.add(vectors, _LONG(_STRIP - 1)), _LONG(_STRIP))
     column = cgutils.alloca_once_value(builder, _LONG(0))
     with cgutils.for_range(builder, strips) as strip:
-        first, left = builder.load(column), builder.sub(strips, strip.index)
+        first = builder.load(column)
+        left = builder.sub(strips, strip.index)
         size = cgutils.alloca_once_value(builder, builder.sub(vectors, first))
         with builder.if_then(builder.icmp_unsigned(">", left, _LONG(1))):
             builder.store(builder.udiv(builder.load(size), left), size)

@@ -14,7 +14,8 @@ class LSTMCell(eqx.Module):
     size: int = eqx.field(static=True)
 
     def __init__(self, inputs: int, units: int, key: Array) -> None:
-        self.gates, self.size = eqx.nn.LSTMCell(inputs, units, key=key), 2 * units
+        self.gates = eqx.nn.LSTMCell(inputs, units, key=key)
+        self.size = 2 * units
 
     def __call__(self, x: Array, state: Array) -> tuple[Array, Array]:
         hidden, memory = self.gates(x, (state[: self.size // 2], state[self.size // 2 :]))
@@ -26,7 +27,8 @@ class GRUCell(eqx.Module):
     size: int = eqx.field(static=True)
 
     def __init__(self, inputs: int, units: int, key: Array) -> None:
-        self.gates, self.size = eqx.nn.GRUCell(inputs, units, key=key), units
+        self.gates = eqx.nn.GRUCell(inputs, units, key=key)
+        self.size = units
 
     def __call__(self, x: Array, state: Array) -> tuple[Array, Array]:
         hidden = self.gates(x, state)
@@ -74,7 +76,8 @@ class AttentionCell(eqx.Module):
         self.size = layers * (span - 1) * (2 * units + 1)
 
     def __call__(self, x: Array, state: Array) -> tuple[Array, Array]:
-        x, caches = self.embedding(x), []
+        x = self.embedding(x)
+        caches = []
         for block, past in zip(self.blocks, jnp.split(state, len(self.blocks))):
             cache, x = block(x, past.reshape(-1, 2 * len(x) + 1))
             caches.append(cache.ravel())

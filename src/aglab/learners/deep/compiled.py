@@ -19,7 +19,10 @@ _SQUASH = {"tanh": jnp.tanh, "logistic": jax.nn.sigmoid, "linear": lambda z: z}
 
 class Compiled:
     def __init__(self, learner: Deep, inputs: int, outputs: int, output: str) -> None:
-        self._learner, self._inputs, self._outputs, self._output = learner, inputs, outputs, output
+        self._learner = learner
+        self._inputs = inputs
+        self._outputs = outputs
+        self._output = output
         shapes = eqx.filter_eval_shape(self._build, jax.random.key(0))
         arrays, self._static = eqx.partition(shapes, lambda leaf: isinstance(leaf, jax.ShapeDtypeStruct))
         leaves, self._structure = jax.tree.flatten_with_path(arrays)
@@ -102,7 +105,8 @@ class Compiled:
             parameters, moments, state, record = carried
             gradient = jax.grad(self._loss, has_aux=True)
             gradients, (state, z) = gradient(parameters, state, (codes, targets), windows[i], groups)
-            parameters, moments = dict(parameters), dict(moments)
+            parameters = dict(parameters)
+            moments = dict(moments)
             for group, names in self.groups.items():
                 learns = windows[i, TAUGHT].any() & (rates[group] > 0)
                 steps, moved = self.optimizer.update({name: gradients[name] for name in names}, moments[group])

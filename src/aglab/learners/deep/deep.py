@@ -85,7 +85,8 @@ class Deep(Network):
     def predict(self, weights: Weights, task: Task, items: Items, carry: bool) -> Iterator[NDArray]:
         from aglab.learners.deep import teams
 
-        states, (subjects, places) = self.states(weights, task, items, carry), items.targets
+        states = self.states(weights, task, items, carry)
+        subjects, places = items.targets
         for s in range(task.subjects):
             hidden = states[s, places[subjects == s] - 1]
             for rows in self.pieces(task, len(hidden)):

@@ -65,7 +65,10 @@ class _Team:
     """A team's arrays, kept on the device through a phase."""
 
     def __init__(self, compiled: Compiled, weights: Weights, task: Task, own: list[int], team: NDArray) -> None:
-        self.compiled, self.own, self.team, self.tables = compiled, own, team, jax.device_put(_tables(task, team))
+        self.compiled = compiled
+        self.own = own
+        self.team = team
+        self.tables = jax.device_put(_tables(task, team))
         parameters = {name: weights[name][team] for name in compiled.names}
         moments = {}
         for group, names in compiled.groups.items():
@@ -143,7 +146,8 @@ def learn(
 
 
 def states(learner: Deep, weights: Weights, task: Task, items: Items, carry: bool) -> NDArray:
-    compiled, length = _compiled(learner, task), items.tokens.shape[1]
+    compiled = _compiled(learner, task)
+    length = items.tokens.shape[1]
     steps = np.zeros((task.subjects, 2, -(-length // _STEPS) * _STEPS), np.int32)
     steps[:, TOKEN, :length] = items.tokens
     steps[:, FLAG] = GO_ON

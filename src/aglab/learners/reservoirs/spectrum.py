@@ -16,7 +16,8 @@ def spectral_radius(matrix: NDArray[np.float32]) -> float:
 
     Repeated squaring is several times quicker than finding eigenvalues, and gives exactly zero without a cycle.
     """
-    power, logarithm = matrix, 0.0
+    power = matrix
+    logarithm = 0.0
     for step in range(_SQUARINGS + 1):
         size = float(np.abs(power).max())
         if size == 0:

@@ -47,11 +47,10 @@ def _ridge_reading(results: Results) -> bool:
 def srn_fails(srn: Results) -> Evidence:
     """Over both grammars and tests, most t tests are not significant; and on the extended test, under half of the
     settings favour the consistent items in both grammars."""
-    original, extended = outcomes(srn, "original"), outcomes(srn)
-    null, both = (
-        share(pl.concat([original, extended])["outcome"] == "not significant"),
-        share(_both_significant(extended)),
-    )
+    original = outcomes(srn, "original")
+    extended = outcomes(srn)
+    null = share(pl.concat([original, extended])["outcome"] == "not significant")
+    both = share(_both_significant(extended))
     measured = (
         f"Not significant: {null:.0%}. Significant in both grammars: {both:.0%}. Extended test "
         f"({_ORDER}): {_counts(extended)}."
@@ -67,7 +66,8 @@ def srn_fails(srn: Results) -> Evidence:
 )
 def test_set_size(esn: Results) -> Evidence:
     """For at least a quarter of the ESN's settings and grammars, the two tests have different outcomes."""
-    original, extended = outcomes(esn, "original"), outcomes(esn)
+    original = outcomes(esn, "original")
+    extended = outcomes(esn)
     differ = share(original["outcome"] != extended["outcome"])
     measured = (
         f"Outcomes differ in {differ:.0%}. Original ({_ORDER}): {_counts(original)}. Extended: {_counts(extended)}."
@@ -85,7 +85,8 @@ def esn_asymmetry(esn: Results) -> Evidence:
     """The paper's three statements, on the extended test."""
     tests = outcomes(esn)
     aba, abb = (tests.filter(condition=grammar)["outcome"] for grammar in GRAMMARS)
-    favoured, either = share(abb == "significant"), share(aba.is_in(["significant", "reversed"]))
+    favoured = share(abb == "significant")
+    either = share(aba.is_in(["significant", "reversed"]))
     parts = [favoured.exceeds(0.5), not either.reaches(0.25), (aba == "reversed").sum() > (aba == "significant").sum()]
     measured = (
         f"ABB significant: {favoured:.0%}. ABA significant either way: {either:.0%}. Counts ({_ORDER}): "
@@ -122,7 +123,8 @@ def delay_line_discriminates(esn: Results, delay_line: Results) -> Evidence:
 def delay_line_inaccurate(delay_line: Results) -> Evidence:
     """In each grammar, at most a tenth of the settings exceed the paper's figure."""
     table = by_setting(consistent(delay_line))
-    aba, abb = share(table["ABA"] > 0.12), share(table["ABB"] > 0.20)
+    aba = share(table["ABA"] > 0.12)
+    abb = share(table["ABB"] > 0.20)
     best = " and ".join(f"{Estimate(value)}" for value in table.select(GRAMMARS).max().row(0))
     measured = f"Settings above the paper's figure: ABA {aba:.0%}, ABB {abb:.0%}. The best reach {best}."
     return Evidence([not aba.exceeds(0.1), not abb.exceeds(0.1)], measured, aba, learned(delay_line.training))
@@ -229,7 +231,8 @@ def ridge_no_better(esn: Results, ridge: Results) -> Evidence | None:
 )
 def srn_settings(srn: Results) -> Evidence:
     """Each subject's slope of accuracy on the setting's rank, scaled to run from 0 to 1, has the stated sign."""
-    trials, slopes = consistent(srn), []
+    trials = consistent(srn)
+    slopes = []
     for name in ("learner.learning_rate", "phases.familiarization.epochs", "learner.units"):
         rank = (pl.col(name).rank("dense") - 1) / (pl.col(name).n_unique() - 1)
         slope = pl.cov("rank", "correct") / pl.col("rank").var()
@@ -253,7 +256,8 @@ def esn_settings(esn: Results) -> Evidence | None:
 
     if _ridge_reading(esn):
         return None
-    trials, found = consistent(esn), {}
+    trials = consistent(esn)
+    found = {}
     for name in ("learner.input_scaling", "learner.learning_rate"):
         wide = trials.pivot(name, index="subject", values="correct", aggregate_function="mean").drop("subject")
         levels = wide.select(column for column in wide if column.count()).drop_nulls().to_numpy()

@@ -27,7 +27,8 @@ def _significance(results: Results, title: str) -> Figure:
         for g in GRAMMARS
         for test, table in tests.items()
     }
-    left, handles = np.zeros(len(bars)), {}
+    left = np.zeros(len(bars))
+    handles = {}
     for outcome, (color, hatch) in _FILLS.items():
         shares = np.array([(found == outcome).mean() for found in bars.values()])
         if shares.any() or outcome != "diverged":

@@ -32,7 +32,8 @@ def outcomes(results: Results, test: str = "extended") -> pl.DataFrame:
 
 def share(flags: pl.Series) -> Estimate:
     """A share of the settings that did not diverge. Its interval treats the grid as a sample of settings."""
-    hits, total = int(flags.sum()), flags.count()
+    hits = int(flags.sum())
+    total = flags.count()
     low, high = wilson(hits, total) if total else (None, None)
     return Estimate(hits / total if total else None, low, high, flags.null_count())
 

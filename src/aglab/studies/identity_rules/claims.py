@@ -7,7 +7,8 @@ from aglab import Estimate, Evidence, Outcome, Results, claim, difference, discr
 from .scorecard import CONTROL, PRETRAINED, matched
 
 GRAMMARS = ("ABA", "ABB")
-COMPLETE_ROUTE, NEUTRAL_ROUTE = "SRN, every position", "episodes"
+COMPLETE_ROUTE = "SRN, every position"
+NEUTRAL_ROUTE = "episodes"
 EQUIVALENT = 0.05  # in accuracy
 
 

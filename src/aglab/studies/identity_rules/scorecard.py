@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 CHOSEN_ON = ["aslin1998", "frost2016", "gomez2002", "marcus1999", "onnis2003", "pena2002", "saffran1996"]
-PRETRAINED, CONTROL = "pretrained SRN", "the same SRN, not pretrained"
+PRETRAINED = "pretrained SRN"
+CONTROL = "the same SRN, not pretrained"
 
 _HERE = Path(__file__).parent
 _PASSES = (10, 3)
@@ -43,7 +44,8 @@ def matched(scorecard: pl.DataFrame) -> pl.DataFrame:
     titles = [(f"{learner}: {setting}", learner, setting) for learner, setting, _ in _SETTINGS]
     known = pl.DataFrame(titles, ["title", "learner", "setting"], orient="row")
     rows = known.join(scorecard.rename({"learner": "title"}), "title", maintain_order="left")
-    choosing, matches = pl.col("study").is_in(CHOSEN_ON), pl.col("matches")
+    choosing = pl.col("study").is_in(CHOSEN_ON)
+    matches = pl.col("matches")
     settings = rows.group_by("learner", "setting", maintain_order=True).agg(
         chosen=(matches & choosing).sum(),
         held_out=(matches & ~choosing).sum(),

@@ -20,7 +20,8 @@ def _trials(curves: pl.DataFrame, measure: str = "activation") -> pl.DataFrame:
 
 def _text(trials: pl.DataFrame) -> str:
     censored = trials["censored"].sum()
-    return f"{mean_of(trials, 'trials'):.0f}" + f" ({censored} censored)" * bool(censored)
+    text = f"{mean_of(trials, 'trials'):.0f}"
+    return f"{text} ({censored} censored)" if censored else text
 
 
 def _learned(curves: pl.DataFrame, measure: str = "activation") -> bool:
@@ -92,11 +93,10 @@ def distance_invariance(distance: Results) -> Evidence:
     """At the end, on span-3 items, the correct B has significantly over half of the two Bs' activation, and
     significantly more activation than in networks that were trained on span 2 alone."""
     final = last_checkpoint(distance.curves.filter(set="span 3"))
-    mixed, single = (
-        final.filter(condition="all but span 3"),
-        final.filter(pl.col("condition").str.starts_with("span 2")),
-    )
-    activation, gain = mean_of(mixed, "activation"), difference(mixed, single, "activation")
+    mixed = final.filter(condition="all but span 3")
+    single = final.filter(pl.col("condition").str.starts_with("span 2"))
+    activation = mean_of(mixed, "activation")
+    gain = difference(mixed, single, "activation")
     over_half = difference(mixed, mixed.with_columns(share=0.5), "share")
     measured = (
         f"Share of the two Bs {mean_of(mixed, 'share'):.3f}. Activation {activation}, against "
@@ -208,7 +208,8 @@ def transfer_needs_repetition(rules: Results) -> Evidence:
 def no_transfer_without_learning(rules: Results) -> Evidence:
     """After each rule, the whole interval of the discrimination index for new consistent items over new
     inconsistent ones lies within 0.01 of zero, where the benchmark counts an effect as absent."""
-    trials, found = rules.trials.filter(phase="no learning"), []
+    trials = rules.trials.filter(phase="no learning")
+    found = []
     for rule, other in (RULES, RULES[::-1]):
         index = discrimination(trials.filter(condition=rule), f"new {rule}", f"new {other}")
         found.append(mean_of(index, "discrimination"))
