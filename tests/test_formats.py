@@ -18,7 +18,8 @@ COHORTS = sorted(SAMPLES.glob("format-*/cohorts/*.aglab"))
 def test_a_folder_opens_whole(format):
     samples = SAMPLES / f"format-{format}"
     results = aglab.load(samples / "results")
-    for table in ("trials", "curves", "positions", "training"):
+    tables = {"trials", "curves", "positions", "training"} | {path.stem for path in samples.glob("*.csv")}
+    for table in tables:
         assert getattr(results, table).write_csv() == (samples / f"{table}.csv").read_text()
     assert len(results.contrasts()) == 2
 

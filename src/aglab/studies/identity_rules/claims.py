@@ -72,7 +72,7 @@ def _by_route(trials: pl.DataFrame, column: str) -> tuple[dict[str, list[Estimat
 @claim(
     "Inside its training space, one network at one setting learns either rule completely.",
     source="question 2",
-    paper="Target: 0.99 on both ABA and ABB.",
+    paper="At least 0.99 on both ABA and ABB.",
     quantity="Accuracy on ABB",
 )
 def complete_rule(complete: Results) -> Evidence:
@@ -109,7 +109,7 @@ def _preference(table: pl.DataFrame, first: str, second: str) -> Estimate:
 @claim(
     "After pre-training that favours no rule, 48 triplets teach either one.",
     source="question 3",
-    paper="Target: 0.95 for whichever rule the copy heard, and AAB told from ABB.",
+    paper="At least 0.95 for whichever rule the copy heard, and AAB told from ABB.",
     quantity="Accuracy on ABA",
 )
 def neutral_pretraining(neutral: Results) -> Evidence:
@@ -158,7 +158,7 @@ def preference_reverses(neutral: Results) -> Evidence:
 @claim(
     "The pre-trained network matches more human findings than other learners that are tuned as much.",
     source="question 4",
-    paper="Target: more than any other; in the long run 90%.",
+    paper="More findings matched than by any other learner.",
     quantity="Held-out findings matched",
 )
 def better_model_of_people(scorecard: Outcome) -> Evidence | None:
