@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from helpers import SMALL, cli
+from helpers import SMALL, cli, small
 
 import aglab
 
@@ -98,3 +98,39 @@ def test_findings_that_cannot_be_judged_are_refused_beforehand(findings, tmp_pat
     with pytest.raises(aglab.InputError, match=rf"mine\.toml: .*{message}"):
         aglab.benchmark("ngram", tmp_path / "out", studies=[findings])
     assert not (tmp_path / "out").exists()
+
+
+def test_robustness_says_when_the_primary_reading_is_not_the_file(study, tmp_path):
+    def says(out):
+        return any("not the experiment as written" in each for each in aglab.robustness(study, tmp_path / out).notices)
+
+    file = study / "first_try.toml"
+    text = file.read_text()
+    rate = next(aglab.Experiment.from_file(file).cells()).learner.learning_rate
+    file.write_text(text.replace("[0.2, 0.0]", f"[{rate}, 0.0]"))
+    assert not says("same")
+    file.write_text(text.replace("[0.2, 0.0]", f"[0.0, {rate}]"))
+    assert says("turned")
+
+
+@pytest.mark.parametrize("change", [{"subjects": 1}, {"learner.learning_rate": 1e9}])
+def test_no_data_is_no_refutation(change):
+    trials = aglab.run(small().changed(change)).trials
+    gap = aglab.difference(trials.filter(set="bad"), trials.filter(set="good"), "error")
+    assert aglab.Evidence([gap.positive], "", gap).verdict == "untested"
+
+
+def test_learned_needs_a_check():
+    with pytest.raises(aglab.InputError, match="Set learning_check"):
+        aglab.learned(aglab.run(small()).training)
+
+
+def test_two_claims_cannot_share_a_name(study, tmp_path):
+    (study / "claims.py").write_text(CLAIMS * 2)
+    with pytest.raises(aglab.RunError, match="two claims are called good_is_easier"):
+        aglab.replicate(study, tmp_path / "out")
+
+
+def test_a_figure_that_is_not_returned_is_pointed_out(study, tmp_path):
+    (study / "figures.py").write_text("def figure_curves(first_try):\n    pass\n")
+    assert "figure-curves returned no figure." in aglab.replicate(study, tmp_path / "out").notices

@@ -60,7 +60,7 @@ def test_each_participants_rows_join_into_a_stream_of_their_own(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"stimuli.asked.by_subject.p2": "default"}, "no items for p2"),
+        ({"stimuli.asked.by_subject": {"p1": ["a b"], "p10": ["a b"]}}, "no items for p2"),
         ({"phases.test.score": [3]}, "participant p1: .*no position to score"),
         ({"phases.study.train": ["heard", "asked"]}, "own order.*shuffle"),
         ({"phases.test.test": ["heard", "asked"], "contrasts": [{"sets": ["heard", "asked"], "measure": "choice"}]},
@@ -174,3 +174,73 @@ def test_steps_over_several_epochs_of_a_stream():
     by_token = aglab.train(STREAM, set=changes).table("curves")
     assert by_trial["step"].unique().to_list() == [1, 2, 3]
     assert by_token.filter(pl.col("step") % 180 == 0)["error"].equals(by_trial["error"])
+
+
+def two_groups(seed, subjects, learner="ngram"):
+    """Four participants a condition, whose lists all come from one pool."""
+    random = np.random.default_rng(seed)
+
+    def strings(n):
+        return random.choice(list("abcd"), (n, 4)).tolist()
+
+    groups = {
+        group: {"stimuli": {"heard": {"by_subject": {f"{group}{n}": strings(10) for n in range(4)}}}} for group in "xy"
+    }
+    return {
+        "subjects": subjects,
+        "learner": {"kind": learner},
+        "stimuli": {"heard": {"by_subject": {"nobody": ["a b"]}}, "asked": {"items": strings(40)}},
+        "phases": [{"name": "study", "train": "heard"}, {"name": "test", "test": "asked"}],
+        "conditions": groups,
+        "contrasts": [{"conditions": ["x", "y"], "set": "asked"}],
+    }
+
+
+def test_subjects_who_share_a_list_count_as_one():
+    once, copied = (aglab.run(two_groups(0, subjects)) for subjects in (4, 30))
+    assert "nobody" not in once.trials["participant"]
+    numbers = ["n_first", "n_second", "difference", "df", "p", "p_subjects", "p_items"]
+    assert copied.contrasts().select(numbers).row(0) == pytest.approx(once.contrasts().select(numbers).row(0))
+    few, many = (aglab.mean_of(each.trials.filter(condition="x"), "error") for each in (once, copied))
+    assert (many.low, many.high) == pytest.approx((few.low, few.high))
+
+
+def test_networks_of_one_participant_are_averaged_before_the_test():
+    results = aglab.run(two_groups(1, 12, "srn"))
+    means = results.trials.group_by("condition", "participant").agg(pl.col("error").mean()).sort("participant")
+    expected = stats.ttest_rel(*(means.filter(condition=name)["error"] for name in "xy"))
+    assert results.contrasts()["p_subjects"].item() == pytest.approx(expected.pvalue)
+
+
+def test_a_cohort_keeps_its_participants(tmp_path):
+    trained = aglab.train(OWN | {"seed": 7, "subjects": 4, "reset": False})
+    trained.save(tmp_path / "own.aglab")
+    later = {"cohort": str(tmp_path / "own.aglab"), "phases": PHASES[1:]}
+    assert aglab.train(later | {"stimuli": {"asked": {"by_subject": ASKED}}}).table().equals(trained.table())
+    shared = aglab.train(later | {"stimuli": {"asked": {"items": ["a b"]}}})
+    assert shared.table()["participant"].to_list() == ["p1", "p2", "p10", "p1"]
+    mixed = later | {"stimuli": {"asked": {"items": ["a b", "c a", "b b"]}}}  # in an order that the seed decides
+    assert aglab.train(mixed).table().equals(aglab.train(mixed | {"seed": 7}).table())
+    with pytest.raises(aglab.InputError, match="only one of the two experiments has p1"):
+        aglab.train(later | {"stimuli": {"asked": {"by_subject": {"p2": ["a b"], "p10": ["a b"]}}}})
+
+
+def test_an_own_test_list_is_heard_in_its_order():
+    stimuli = {"heard": {"items": ["c c"]}, "asked": {"by_subject": {"p": ["a b"] * 5}}}
+    trained = aglab.train({"subjects": 5, "reset": False, "stimuli": stimuli, "phases": PHASES})
+    errors = trained.table()["error"].to_numpy().reshape(5, 5)
+    assert (np.abs(errors - errors[:, -1:]).argmax(axis=1) == 0).all()  # only the first follows another item
+
+
+def test_all_participants_have_streams_if_one_has():
+    stimuli = {"heard": {"by_subject": {"long": ["a b " * 20], "short": ["a b " * 5]}}}
+    online = aglab.train({"stimuli": stimuli, "phases": [{"name": "t", "train": "heard", "online": True}]}).table(
+        "online"
+    )
+    assert online.filter(participant="short")["position"].to_list() == list(range(2, 11))
+
+
+def test_online_sets_that_are_heard_in_blocks_are_not_contrasted():
+    phases = [{"name": "task", "train": ["heard", "asked"], "online": True, "shuffle": "never"}]
+    with pytest.raises(aglab.InputError, match="would measure practice"):
+        aglab.run(OWN | {"phases": phases, "contrasts": [{"sets": ["heard", "asked"]}]})

@@ -142,3 +142,12 @@ def test_successors_are_those_of_the_listed_strings(opening):
 def test_the_reber_recogniser():
     summary = aglab.run(examples()["cleeremans"], set={"subjects": 2, "seed": 7}).summary()
     assert summary.select("set", "accepted").rows() == [("legal", 1), ("illegal", 0)]
+
+
+@pytest.mark.parametrize(
+    ("measures", "message"),
+    [({"accepted": 30}, "less than 1"), ({"legal_probability": "g"}, "none of the sets' tokens")],
+)
+def test_a_measure_that_could_only_be_zero_is_refused(measures, message):
+    with pytest.raises(aglab.InputError, match=message):
+        aglab.run(small().changed({"measures": measures, "grammars.g.rules": ["S -> P Q"]}))

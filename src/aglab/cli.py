@@ -85,7 +85,7 @@ def export(
 
 @app.command()
 def report(folder: Folder) -> None:
-    """Write a folder's report.html again."""
+    """Write the report of a run, or of one of aglab's replications, again."""
     from aglab.commands.report import report_with_notices
 
     page, notices = report_with_notices(folder)

@@ -27,6 +27,25 @@ def terms_of(contrast: Contrast, cells: pl.DataFrame) -> pl.DataFrame:
     return table.select(*facts, row=".row", case=case, side=".side")
 
 
+def with_people(terms: pl.DataFrame, cells: pl.DataFrame) -> pl.DataFrame:
+    """Add each cell's number of independent `people`. Subjects who take one participant's list count as one."""
+    described = cells.filter(pl.col(Cells.DESCRIPTION).cast(pl.String).str.contains('"by_subject"', literal=True))
+    counts = {
+        digest: _participants(json.loads(text))
+        for digest, text in described.select(Cells.PROCEDURE, Cells.DESCRIPTION).iter_rows()
+    }
+    lists = pl.col(Cells.PROCEDURE).replace_strict(counts, default=None, return_dtype=pl.Int64)
+    return terms.with_columns(people=pl.min_horizontal(Cells.SUBJECTS, lists) if counts else Cells.SUBJECTS)
+
+
+def _participants(procedure: dict[str, Any]) -> int | None:
+    """How many have lists of their own in a stored procedure, or in the cohort that it starts from."""
+    for source in procedure["stimuli"].values():
+        if "by_subject" in source:
+            return len(source["by_subject"])
+    return _participants(procedure["cohort"]["procedure"]) if procedure.get("cohort") else None
+
+
 def case_labels(contrast: Contrast, cells: pl.DataFrame) -> list[str]:
     """The factors at each of whose levels the contrast is tested."""
     merged = {contrast.pooled_factor, "condition" if contrast.sides else None}
@@ -38,7 +57,8 @@ def designs(contrast: Contrast, terms: pl.DataFrame) -> pl.DataFrame:
     alike = (pl.col(Cells.SEED).n_unique() == pl.col(Cells.SEED).filter(pl.col("side") == 0).n_unique()) & (
         pl.col(Cells.SEED).n_unique() == pl.col(Cells.SEED).filter(pl.col("side") == 1).n_unique()
     )
-    twins = alike & (pl.col(Cells.SUBJECTS).n_unique() == 1) if contrast.conditions else pl.lit(True)
+    equally_many = (pl.col(Cells.SUBJECTS).n_unique() == 1) & (pl.col("people").n_unique() == 1)
+    twins = alike & equally_many if contrast.conditions else pl.lit(True)
     default = pl.when(twins).then(pl.lit("paired")).otherwise(pl.lit("welch"))
     first, second = (pl.col("side") == side for side in (0, 1))
     ratio = pl.col(Cells.TOKENS).filter(first).mean() / pl.col(Cells.TOKENS).filter(second).mean()

@@ -48,7 +48,7 @@ def test_contrasts(questions: Questions, read: Read, cells: pl.DataFrame, famili
 
 
 def _test(contrast: Contrast, questions: Questions, read: Read, cells: pl.DataFrame) -> pl.DataFrame:
-    terms = cases.terms_of(contrast, cells)
+    terms = cases.with_people(cases.terms_of(contrast, cells), cells)
     designs = cases.designs(contrast, terms)
     networks = terms.group_by("case").agg(pl.col(Cells.SUBJECTS).sum(), pl.col("row").alias(".rows")).sort("case")
     batches = networks.select("case", batch=pl.col(Cells.SUBJECTS).cum_sum() // _BATCH)
@@ -126,7 +126,7 @@ def _cases(
 ) -> pl.DataFrame:
     """The tests of some cases, with what verdicts.py needs to know of them."""
     in_cells = effects.by_subject(contrast, rows)
-    sides = _sides(contrast, in_cells, terms)
+    sides = _sides(contrast, _by_person(in_cells, terms), terms)
     if contrast.conditions:
         values = {name: pl.col("value").filter(pl.col("side") == side).first() for side, name in enumerate(_BOTH)}
     else:
@@ -142,12 +142,30 @@ def _cases(
     used = sides.drop_nulls("value")
     if test == "paired":
         used = used.join(subjects.drop_nulls(_BOTH), [*CASE, "subject"], how="semi")
-    table = table.join(item_variances(_cohort_shares(contrast, rows, used, test)), CASE, how="left")
+    table = table.join(item_variances(_cohort_shares(contrast, rows, terms, used, test)), CASE, how="left")
     over_both = over_items(table, contrast.measure in ("choice", "correct"), alpha)
     return table.with_columns(over_both["p_items"]) if over_subjects else over_both
 
 
 _BOTH = ["first", "second"]
+
+
+def _with_person(table: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
+    """Subjects take participants' lists in turn. `person` is the number of the first subject who has the same list."""
+    table = table.join(terms.select("row", "people"), "row", maintain_order="left")
+    return table.with_columns(person=(pl.col("subject") - 1) % pl.col("people") + 1)
+
+
+def _repeats_lists(terms: pl.DataFrame) -> bool:
+    return (terms["people"] < terms[Cells.SUBJECTS]).any()
+
+
+def _by_person(in_cells: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
+    """Subjects with one participant's list are not independent, so their mean stands for them as one subject."""
+    if not _repeats_lists(terms):
+        return in_cells
+    table = _with_person(in_cells.sort(SUBJECT), terms).with_columns(subject="person")
+    return table.group_by(SUBJECT, maintain_order=True).agg(pl.col("a", "b", "size").mean())
 
 
 def _sides(contrast: Contrast, in_cells: pl.DataFrame, terms: pl.DataFrame) -> pl.DataFrame:
@@ -181,12 +199,20 @@ def _facts(contrast: Contrast, in_cells: pl.DataFrame, rows: pl.DataFrame) -> pl
     return facts.join(rows.group_by(CASE).agg(pl.col("order").min()), CASE)
 
 
-def _cohort_shares(contrast: Contrast, rows: pl.DataFrame, used: pl.DataFrame, test: str) -> pl.DataFrame:
+def _cohort_shares(
+    contrast: Contrast, rows: pl.DataFrame, terms: pl.DataFrame, used: pl.DataFrame, test: str
+) -> pl.DataFrame:
     """Each item's share in each subject, weighted as that subject is in the difference between the sides."""
     keys = [*CASE, "side", "subject"]
     used = used.select(*keys, "cells", n=pl.len().over(*CASE, "side").cast(pl.Float64))
-    rows = rows.join(used, keys, how="semi", maintain_order="left")
-    shares = effects.item_shares(contrast, rows).join(used, keys, maintain_order="left")
+    rows = _with_person(rows, terms).join(
+        used.rename({"subject": "person"}), [*CASE, "side", "person"], how="semi", maintain_order="left"
+    )
+    shares = effects.item_shares(contrast, rows)
+    if _repeats_lists(terms):  # as in _by_person
+        networks = pl.col("subject").n_unique().over(*CASE, "row", "person")
+        shares = _with_person(shares, terms).with_columns(share=pl.col("share") / networks, subject="person")
+    shares = shares.join(used, keys, maintain_order="left")
     sign = 1 - 2 * pl.col("side")
     return shares.with_columns(
         share=pl.col("share") * sign / pl.col("cells") / pl.col("n"),

@@ -88,8 +88,8 @@ def claims_table(study: Study, inputs: Inputs) -> pl.DataFrame:
     return pl.DataFrame(rows, _COLUMNS, orient="row")
 
 
-def _figures(study: Study, inputs: Inputs) -> Iterator[tuple[str, Any, str]]:
-    """Each one's name, figure and caption."""
+def _figures(study: Study, inputs: Inputs, notices: list[str]) -> Iterator[tuple[str, Any, str]]:
+    """Each one's name, figure and caption. One that is missing adds to `notices`."""
     for name, draw in study.figures.items():
         if set(needs(draw)) <= set(inputs):
             with study.running(name):
@@ -97,6 +97,8 @@ def _figures(study: Study, inputs: Inputs) -> Iterator[tuple[str, Any, str]]:
                 figure = drawn and drawn.figure  # of axes, or the figure itself
             if figure:
                 yield name, figure, " ".join((draw.__doc__ or "").split())
+            else:
+                notices.append(f"{name} returned no figure.")
 
 
 def study_notices(study: Study) -> list[str]:
@@ -122,6 +124,13 @@ def _conclude(study: Study, folder: Path, inputs: Inputs, quick: bool) -> Outcom
     write_table(folder / "claims.csv", table)
     sizes = {key: each.overview() for key, each in results.items()}
     report = write_page(
-        folder, study.title, study.about.citation, notices, table, _figures(study, inputs), study.about.readings, sizes
+        folder,
+        study.title,
+        study.about.citation,
+        notices,
+        table,
+        _figures(study, inputs, notices),
+        study.about.readings,
+        sizes,
     )
     return Outcome(table, report, results=results, notices=notices)

@@ -19,7 +19,7 @@ from aglab.errors import InputError
 from aglab.experiment.experiment import Experiment
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.results import Results
-from aglab.studies.claims import Estimate, Evidence, learned
+from aglab.studies.claims import Estimate, Evidence, checked, learned
 from aglab.studies.study import About, Study, find_study, is_study
 from aglab.sweeps.plan import Plan
 from aglab.sweeps.running import Site, Where
@@ -83,6 +83,12 @@ def robustness(
         by_reading = _table(judged, choices)
         table = counting.tally(by_reading)
         notices = study_notices(study) if study else []
+        notices += [
+            f"{each.name}: the primary reading, which takes the first of each alternative, is not the experiment as "
+            "written. To judge that too, put its values first."
+            for each in experiments.values()
+            if not _is_as_written(each, readings[0])
+        ]
         if quick:
             notices.append(
                 f"Quick run, on a subsample of {len(readings)} readings, chiefly single changes from the primary one."
@@ -108,6 +114,15 @@ def _choices(experiments: Mapping[str, Experiment]) -> dict[str, list]:
                     "experiments. List the same ones, or make it a named factor with a name of its own."
                 )
     return choices
+
+
+def _is_as_written(experiment: Experiment, reading: Reading) -> bool:
+    """A file may be incomplete without its alternatives, and then there is nothing else that it could mean."""
+    try:
+        pairs = zip(experiment.cells(), experiment.under([reading]).cells())
+        return all(written.key == read.key for written, read in pairs)
+    except InputError:
+        return True
 
 
 def _checking(experiment: Experiment) -> Experiment:
@@ -146,7 +161,7 @@ def _contrasts(results: Results, readings: list[Reading]) -> Iterator[_Judged]:
     directions = dict[tuple, str]()
     for reading in readings:
         training = results.where(reading).training
-        learning = training.is_empty() or learned(training)
+        learning = not checked(training) or learned(training)
         for row in by_reading[*reading.values()].iter_rows(named=True):
             key = row[".contrast"], *(row[name] for name in place)
             found = "lower" if (row["difference"] or 0) < 0 else "higher"
@@ -181,7 +196,7 @@ def _table(judged: list[_Judged], choices: dict[str, list]) -> pl.DataFrame:
     for each in judged:
         found = each.evidence
         row = {"id": each.id, **dict.fromkeys(choices), **each.reading}
-        row |= {"verdict": found.verdict, "learned": found.learned}
+        row |= {"verdict": found.verdict, "learned": found.learned and found.verdict != "untested"}
         row |= {"estimate": found.estimate.value, "low": found.estimate.low, "high": found.estimate.high}
         rows.append(row | {"measured": found.measured})
     numbers = dict.fromkeys(("estimate", "low", "high"), pl.Float64)

@@ -187,7 +187,10 @@ class Experiment:
 
 def _subjects(given: int | None, procedure: Procedure) -> int:
     cohort = procedure.saved
-    subjects = given or len(procedure.participants) or (cohort.subjects if cohort else SUBJECTS)
+    if cohort and procedure.participants == cohort.participants:
+        subjects = given or cohort.subjects
+    else:
+        subjects = given or len(procedure.participants) or SUBJECTS
     if cohort and subjects > cohort.subjects:
         raise InputError(
             f"subjects: {subjects:,} are needed, but the cohort has {cohort.subjects:,}. Use fewer, or save more."

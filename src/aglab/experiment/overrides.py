@@ -56,7 +56,10 @@ def _override_phases(phases: list[Any], changes: Mapping[str, Any]) -> list[Any]
 
 
 def _starts_afresh(base: Mapping, changes: Mapping, path: KeyPath) -> bool:
-    """A set or a grammar with another source, an encoding of another kind, and a mixture keep nothing of `base`."""
+    """Whether nothing of `base` is kept.
+
+    That is so for a set or a grammar with another source, an encoding of another kind, a mixture, and participants.
+    """
     new_keys = set(changes) - set(base)
     match path:
         case ("stimuli", _):
@@ -66,7 +69,7 @@ def _starts_afresh(base: Mapping, changes: Mapping, path: KeyPath) -> bool:
         case ("encoding",):
             other_kind = "kind" in changes and changes["kind"] != base.get("kind")
             return other_kind or bool(new_keys & {"file", "features"})
-        case ("phases", _, "train"):
+        case ("phases", _, "train") | ("stimuli", _, "by_subject"):
             return True
     return False
 

@@ -25,7 +25,7 @@ class ExtraMeasures(Settings):
 
     least_activation: bool = False
     """The least activation of the target over an item's scored positions."""
-    accepted: Annotated[float, Field(strict=True)] | None = None
+    accepted: Annotated[float, Field(lt=1, strict=True)] | None = None
     """A threshold. An item has 1 if the target's activation is above it at every scored position, and else 0."""
     luce_ratio: bool = False
     """The target's activation divided by that of all token units."""
@@ -43,6 +43,10 @@ class SavedCohort(Settings):
     contents: str  # a digest of its weights
     subjects: int
     procedure: dict[str, Any]
+
+    @functools.cached_property
+    def participants(self) -> list[str]:
+        return Procedure.parse(self.procedure).participants
 
 
 class Procedure(Settings):
@@ -108,12 +112,20 @@ class Procedure(Settings):
                     f"stimuli.{name}: there are no items for {listing(sorted(lacking))}, who have some in another "
                     "set. Give every such set the same participants, spelled alike."
                 )
+        earlier = set(self.saved.participants) if self.saved else set()
+        if everyone and earlier and everyone != earlier:
+            raise InputError(
+                f"cohort: each of its networks stands for one participant, but only one of the two experiments has "
+                f"{listing(sorted(everyone ^ earlier))}. Train the cohort on the participants who are in both, and "
+                "keep only those here; 'where' picks them from a file."
+            )
         return self
 
     @functools.cached_property
     def participants(self) -> list[str]:
-        """Those who have lists of their own. Subjects take them in turn."""
-        return next((source.participants for source in self.stimuli.values() if source.participants), [])
+        """Those who have lists of their own, here or in the saved cohort. Subjects take them in turn."""
+        own = next((source.participants for source in self.stimuli.values() if source.participants), [])
+        return own or (self.saved.participants if self.saved else [])
 
     @property
     def optional_columns(self) -> list[str]:

@@ -22,7 +22,7 @@ from aglab.learners.base import Learner
 
 HEADER = "cohort.json"
 _DAMAGE = (OSError, zipfile.BadZipFile, zlib.error, LookupError, ValueError, TypeError, pl.exceptions.PolarsError)
-_INHERITED = ("encoding", "reset", "start_marker", "end_marker", "case", "punctuation", "file_names")
+_INHERITED = ("seed", "encoding", "reset", "start_marker", "end_marker", "case", "punctuation", "file_names")
 _REMOVE = "Remove it, since the cohort brings its own."
 
 

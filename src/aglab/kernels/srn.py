@@ -10,6 +10,15 @@ An item is cut into windows of steps. At step t of a window, x(t) is a token's c
     _coast      With momentum, those sums go into a velocity v instead. Then W += v, and v *= momentum.
 
 Vectors are rows, and ' transposes. W_output is stored transposed, one row an output, since there are few outputs.
+Rows are padded to whole vectors: `width` numbers for the hidden units, and `breadth` for the outputs. The products are
+
+    combine(out, start, x, W)      out = start + x W        add_backwards gives the same sum from the last row
+    dots(out, start, W, x)         out = start + x W'
+    add_product(out, X, W)         out += X W, for all steps at once
+    add_outer(W, X, D)             W += X' D, which sums x(t)' d(t) over the steps
+
+With dropout, the outputs read h(t) times a random mask, and e(t) W_output' is multiplied by the same mask. A window
+with more taught steps than `heaviest` has its rate scaled down to weigh as that many.
 
 In a large network, writing W_recurrent costs more than using it. So with `defer`, its last few updates are held
 aside as pairs of h and d. Each use of the matrix is corrected by dot products with those, and they are applied
@@ -108,7 +117,7 @@ class _Subject(NamedTuple):
 
     s: int
     weights: _Layers
-    updated: _Layers  # what the updates are added to: the weights, or with momentum their velocity
+    receivers: _Layers  # what the updates are added to: the weights, or with momentum their velocity
     held_h: Pointer
     held_d: Pointer
     n_held: Pointer
@@ -119,7 +128,7 @@ class _Window(NamedTuple):
     tokens: Pointer  # token t is heard at step t, and token t + 1 is its target
     marked: Pointer  # likewise. Step t is taught if marked[t + 1].
     steps: int
-    cleared: int  # 1 if the state before step 0 is zero, so that its product with W_recurrent can be skipped
+    recurs_from: int  # the first step whose h(t-1) is not zero: 1 after the state was cleared, and else 0
 
 
 @kernel
@@ -133,7 +142,11 @@ def train(
     scratch: Scratch,
     record: Record,
 ) -> None:
-    """Take each subject through its trials, with one update for each window that has a taught step."""
+    """Take each subject through its trials, with one update for each window that has a taught step.
+
+    For plain learning, read the loop with `recording` and `rehearsing` false. The rehearsal goes through the same
+    loop because a second copy of _forward would add seconds to compiling.
+    """
     work = _work(scratch)
     state = work.hidden
     saved = ahead(work.spare, work.width)
@@ -158,8 +171,8 @@ def train(
             begin = first
             while begin < end:
                 steps = max(1, min(size, last - begin))
-                cleared = int(trials.reset and begin == first)
-                window = _Window(at(items.tokens, s, begin), at(items.marked, s, begin), steps, cleared)
+                recurs_from = 1 if trials.reset and begin == first else 0
+                window = _Window(at(items.tokens, s, begin), at(items.marked, s, begin), steps, recurs_from)
                 taught = _forward(subject, shape, coding, rule, window, work, has_targets=begin < last)
                 apart = rehearsing or rule.dropout > 0  # else the outputs that are learned from can be recorded
                 if taught and recording and apart:
@@ -194,7 +207,7 @@ def _forward(
         before = ahead(work.hidden, t * width)
         h = ahead(before, width)
         add_input(h, weights.b, coding, subject.s, window.tokens[t], weights.input, width)
-        if t >= window.cleared:
+        if t >= window.recurs_from:
             if rule.defer and n_held % 2 == 0:  # every other pass starts on the rows that are still in the cache
                 add_backwards(h, before, weights.recurrent, shape.units, width)
             else:
@@ -232,11 +245,12 @@ def _errors(
         dots(ahead(work.errors, t * work.breadth), subject.weights.c, subject.weights.output, shape.outputs, h, width)
     for t in range(window.steps):
         target = at(coding.targets, subject.s, window.tokens[t + 1])
-        z = y = ahead(work.errors, t * work.breadth)
+        z = ahead(work.errors, t * work.breadth)
+        y = z  # where g(z) goes: over z, unless it is recorded
         if recording and window.marked[t + 1]:
             y = at(record.outputs, record.rows[subject.s], 0)
             record.rows[subject.s] += 1
-        descent(shape.g, z, y, target, coding.groups, rate * window.marked[t + 1], work.breadth)
+        descent(shape.g, z, y, target, coding.groups, rate * window.marked[t + 1], work.breadth)  # e(t), over z
 
 
 @section
@@ -262,7 +276,7 @@ def _backward(subject: _Subject, shape: Architecture, rule: Rule, window: _Windo
 @section
 def _update(subject: _Subject, shape: Architecture, coding: Coding, rule: Rule, window: _Window, work: _Work) -> None:
     """Each matrix gains the outer products of what it sends and the d or e of the layer that it feeds."""
-    into = subject.updated
+    into = subject.receivers
     width = work.width
     for t in range(window.steps):
         d = ahead(work.deltas, t * width)
@@ -272,12 +286,12 @@ def _update(subject: _Subject, shape: Architecture, coding: Coding, rule: Rule, 
             add_scaled(into.c, 1.0, ahead(work.errors, t * work.breadth), work.breadth)
         if rule.learns_recurrent:
             add_scaled(into.b, 1.0, d, width)
-            if rule.defer and t >= window.cleared:
+            if rule.defer and t >= window.recurs_from:
                 _hold(subject, ahead(work.hidden, t * width), d, shape.units, width)
-    if rule.learns_recurrent and not rule.defer and window.steps > window.cleared:
-        before = ahead(work.hidden, window.cleared * width)
-        deltas = ahead(work.deltas, window.cleared * width)
-        add_outer(into.recurrent, shape.units, before, width, deltas, window.steps - window.cleared, width)
+    if rule.learns_recurrent and not rule.defer and window.steps > window.recurs_from:
+        before = ahead(work.hidden, window.recurs_from * width)
+        deltas = ahead(work.deltas, window.recurs_from * width)
+        add_outer(into.recurrent, shape.units, before, width, deltas, window.steps - window.recurs_from, width)
     if rule.learns_output:
         sent = work.thinned if rule.dropout > 0 else ahead(work.hidden, width)
         add_outer(into.output, shape.outputs, work.errors, work.breadth, sent, window.steps, width)
@@ -287,7 +301,7 @@ def _update(subject: _Subject, shape: Architecture, coding: Coding, rule: Rule, 
 def _coast(subject: _Subject, size: int, momentum: float) -> None:
     """W += v, and then v *= momentum, over all `size` parameters. They start with the input weights."""
     parameters = subject.weights.input
-    velocity = subject.updated.input
+    velocity = subject.receivers.input
     for i in range(0, size, LANES):
         store(parameters, i, load(parameters, i) + load(velocity, i))
         store(velocity, i, (load(velocity, i) * momentum + _TINY) - _TINY)
@@ -348,7 +362,7 @@ def _subject(networks: Networks, s: int, has_momentum: bool) -> _Subject:
     return _Subject(
         s,
         weights=_layers(parameters, networks.offsets),
-        updated=_layers(at(networks.velocity, s, 0) if has_momentum else parameters, networks.offsets),
+        receivers=_layers(at(networks.velocity, s, 0) if has_momentum else parameters, networks.offsets),
         held_h=at(networks.held, s, 0),
         held_d=at(networks.held, s, HELD),
         n_held=at(networks.n_held, s, 0),

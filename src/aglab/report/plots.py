@@ -31,7 +31,8 @@ def _numbers(summary: pl.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarra
             "there is nothing to plot. Curves need 'monitor' or 'online', and positions need 'by_position', in a phase."
         )
     refuse_unknown("measure", [measure], [name for name in MEASURES if name in summary.columns])
-    return summary[measure].to_numpy(), summary[f"{measure}_ci"].fill_null(0).to_numpy()
+    margin = summary[f"{measure}_ci"].cast(pl.Float64)  # one subject has none, and then no band or bar is drawn
+    return summary[measure].to_numpy(), margin.to_numpy()
 
 
 def lines(

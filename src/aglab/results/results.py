@@ -220,6 +220,8 @@ class Results:
             notices.append(
                 f"{diverged:,} of {wanted:,} networks diverged and have no scores. Try a lower learning_rate."
             )
+        elif self.scan().filter("diverged").head(1).collect().height:
+            notices.append("Some subjects gave a test item a score that is not finite. They count as diverged.")
         return notices
 
     def overview(self) -> str:

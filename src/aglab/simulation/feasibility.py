@@ -35,6 +35,9 @@ def check_learner(simulation: Simulation) -> None:
     with within("measures"):
         for measure in procedure.measures.names:
             check_measure(simulation, measure)
+        name = procedure.measures.legal_probability
+        if name and simulation.design.stimuli.grammars[name].tokens.isdisjoint(simulation.design.symbols):
+            raise InputError(f"grammar '{name}' has none of the sets' tokens. Spell them alike in both.")
     for phase in procedure.phases:
         with within(f"phases.{phase.name}"):
             _check_positions(simulation, phase)

@@ -132,7 +132,7 @@ class PredictionMeter(Meter):
             out = scoring.Measured(predicted=predicted[span], **{name: each[span] for name, each in measures.items()})
             given = scoring.Rows(outputs, subjects[span], tokens[span], items[span])
             scoring.score(out, given, self._geometry, candidates, self._classes, scratch)
-            for name, values in self._extra.measure(outputs, out.activation, rows[span]).items():
+            for name, values in self._extra.measure(outputs[:, : task.outputs], out.activation, rows[span]).items():
                 extra[name][span] = values
             if kept is not None:
                 kept[span] = outputs[:, : task.outputs]

@@ -27,7 +27,9 @@ class Probe:
         self._carry = not task.reset and not phase.independent
         self._heard = self.meter.coded
         self._rows = np.arange(self.meter.counts.sum())
-        if self._carry:  # as for people, the sets are mixed in an order of the subject's own
+        in_own_order = len(sets) == 1 and materials.design.stimuli.is_participants(sets[0])
+        self._mixed = self._carry and not in_own_order
+        if self._mixed:  # as for people, the sets are mixed in an order of the subject's own
             generators = materials.random(f"{phase.name} test order")
             order = np.array([random.permutation(sum(self.sizes)) for random in generators], np.int32)
             self._heard = self.meter.coded.take(order)
@@ -37,7 +39,7 @@ class Probe:
     def score(self, state: State) -> Scores:
         pieces = ask(self._learner, state.weights, self._task, self._heard, self._carry)
         scores = self.meter.measure(pieces, self._rows, state.candidates(self._phase))
-        return scores.take(self._unshuffled) if self._carry else scores
+        return scores.take(self._unshuffled) if self._mixed else scores
 
     def choose(self, subjects: NDArray[np.bool_], theirs: Scores, others: Scores) -> Scores:
         """The first scores for the marked subjects, and the second for the rest."""

@@ -23,6 +23,7 @@ class Estimate:
     high: float | None = None
     diverged: int = 0
     floor: float = 0.0  # nearer to zero than this, the number is negligible
+    too_few: bool = False  # whether fewer than two subjects have a value, so that there is no interval
 
     @property
     def positive(self) -> bool:
@@ -69,7 +70,7 @@ def mean_of(table: pl.DataFrame, measure: str) -> Estimate:
     subjects = _subjects(table, measure)
     mean, low, high = means(subjects, measure).select("mean", "low", "high").row(0)
     floor = FLOOR if measure == "discrimination" else 0.0
-    return Estimate(mean, low, high, subjects[measure].null_count(), floor)
+    return Estimate(mean, low, high, subjects[measure].null_count(), floor, too_few=low is None)
 
 
 def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estimate:
@@ -80,18 +81,23 @@ def difference(first: pl.DataFrame, second: pl.DataFrame, measure: str) -> Estim
         .join(_subjects(second, measure).rename({measure: "second"}), "subject")
     )
     gap, low, high, size = compare(both).select("difference", "low", "high", "size").row(0)
-    return Estimate(gap, low, high, len(both) - len(both.drop_nulls()), FLOOR * (size or 0))
+    return Estimate(gap, low, high, len(both) - len(both.drop_nulls()), FLOOR * (size or 0), too_few=low is None)
 
 
 def _subjects(table: pl.DataFrame, measure: str) -> pl.DataFrame:
     if table.is_empty():
         raise InputError("the table has no rows. Check the names of the phase, set and condition in its filter.")
+    if "participant" in table.columns and not table["participant"].has_nulls():  # those with one list count as one
+        subjects = table.group_by("subject", "participant", maintain_order=True).agg(pl.col(measure).mean())
+        table = subjects.with_columns(pl.col("subject").min().over("participant"))
     return table.group_by("subject", maintain_order=True).agg(pl.col(measure).mean())
 
 
 @dataclass(frozen=True)
 class Evidence:
     """A claim holds if all its parts do, fails if none does, and otherwise holds partly.
+
+    It is untested if its estimate has no value, or if it would fail but the estimate rests on one subject.
 
     Args:
         parts: Whether each part of its test passed.
@@ -115,6 +121,8 @@ class Evidence:
 
     @property
     def verdict(self) -> str:
+        if self.estimate.too_few and (self.estimate.value is None or not any(self.parts)):
+            return "untested"
         return "holds" if all(self.parts) else "partly" if any(self.parts) else "fails"
 
 
@@ -165,11 +173,24 @@ def claim(
     """
     if not isinstance(statement, str):
         raise TypeError('write the claim in a sentence, as in @claim("Longer spans are harder.")')
-    return lambda function: Claim(function, statement, source, paper, quantity)
+
+    def mark(function: Callable[..., Evidence | None]) -> Claim:
+        if isinstance(function.__globals__.get(function.__name__), Claim) and function.__module__ != "__main__":
+            raise TypeError(f"two claims are called {function.__name__}. Give each function its own name")
+        return Claim(function, statement, source, paper, quantity)
+
+    return mark
+
+
+def checked(training: pl.DataFrame) -> bool:
+    """Whether some phase had `learning_check`. Diverged subjects have no errors either way."""
+    return training["error_before"].count() > 0 or training["diverged"].any()
 
 
 def learned(training: pl.DataFrame) -> bool:
     """Whether, in some cell, most subjects' error on the training sets fell by a tenth. Needs `learning_check`."""
+    if not checked(training):
+        raise InputError("no phase records whether it lowered the error. Set learning_check = true in one that trains.")
     fell = (pl.col("error_after") < pl.col("error_before") - 0.1 * pl.col("error_before").abs()).fill_null(False)
     cells = training.group_by(*factors_of(training), "phase").agg(share=fell.mean())
     return bool((cells["share"] > 0.5).any())

@@ -39,6 +39,12 @@ def placed(contrast: Contrast, simulation: Simulation, subjects: int) -> Contras
     if not set(contrast.sets) <= set(phase.scored_sets):  # they are trained, and scored online
         if contrast.paired:
             raise InputError('trials that are scored online have no pairs. Set pairs = "all".')
+        if isinstance(phase, Training) and phase.shuffle == "never":
+            raise InputError(
+                'under shuffle = "never" one set is heard after the other, so the contrast would measure practice. '
+                "Mix them. For kinds of trials in participants' own order, train on one set, and join the table "
+                "'online' to your file by participant and trial."
+            )
         return contrast
     if contrast.pairs is None and contrast.pairs_in_order(simulation.procedure.are_foils(*contrast.sets)):
         contrast = contrast.model_copy(update={"pairs": "in-order"})
@@ -97,8 +103,8 @@ def check_cases(contrast: Contrast, cells: pl.DataFrame) -> None:
     if contrast.measure == "error" and len(mixed):
         scales = mixed.filter(case=mixed["case"][0])[Cells.SCALE].unique(maintain_order=True)
         raise InputError(
-            f"the errors are in different units ({'; '.join(scales)}){_place(contrast, cells, mixed)}. Use "
-            'measure = "correct", or name two sets and use measure = "choice" or "discrimination".'
+            f"the errors are in different units ({'; '.join(scales)}){_place(contrast, cells, mixed)}. Name two "
+            'sets and use measure = "choice" or "discrimination"; or, for learners that predict, measure = "correct".'
         )
     uneven = terms.filter(pl.col(Cells.SUBJECTS).n_unique().over("case", "side") > 1)
     if len(uneven):

@@ -29,10 +29,16 @@ class Written(Source, TextSettings):
     """Whether the items are streams. Default: those under `join`, those of over 500
     tokens, and a set's only item if it has over 32."""
 
-    def listed(self, texts: Texts, terms: Terms, weights: list[float] | None = None) -> ItemList:
+    def stream_length(self, lists: list[Texts]) -> int:
+        """The length past which an item is a stream. It is one for all participants, so that they are scored alike."""
+        alone = all(len(items) == 1 for items in lists)
+        if alone and any(len(items[0]) > _LONG_ALONE for items in lists):
+            return 0
+        return _LONG
+
+    def listed(self, texts: Texts, terms: Terms, longest: int, weights: list[float] | None = None) -> ItemList:
         items = cast(list[list[str]], texts)  # `resolved` has split any text
         spelled = {token: terms.spell(token) for token in {token for item in items for token in item}}
-        longest = _LONG_ALONE if len(items) == 1 else _LONG
         listed = []
         for item in items:
             is_stream = len(item) > longest if self.unbroken is None else self.unbroken
@@ -74,7 +80,7 @@ class Typed(Written):
         return without(given, TextSettings) | {"items": split_texts(self.items, self, splitter)}
 
     def supply(self, terms: Terms) -> Supply:
-        return supply_of([self.listed(self.items, terms, self.weights)])
+        return supply_of([self.listed(self.items, terms, self.stream_length([self.items]), self.weights)])
 
 
 class BySubject(Written):
@@ -97,7 +103,8 @@ class BySubject(Written):
         return without(given, TextSettings) | {"by_subject": lists}
 
     def supply(self, terms: Terms) -> Supply:
-        return supply_of([self.listed(self.by_subject[name], terms) for name in self.participants])
+        longest = self.stream_length(list(self.by_subject.values()))
+        return supply_of([self.listed(self.by_subject[name], terms, longest) for name in self.participants])
 
 
 def _naturally(name: str) -> list[tuple[int, str]]:
