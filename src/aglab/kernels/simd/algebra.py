@@ -5,7 +5,20 @@ from collections.abc import Callable
 from aglab.kernels.simd.compiling import inline, routine
 from aglab.kernels.simd.memory import LANES
 from aglab.kernels.simd.products import add_product
-from aglab.kernels.simd.vectors import Pointer, Vector, ahead, fma, load, loader, pair_sums, store, zero_like
+from aglab.kernels.simd.vectors import (
+    Pointer,
+    Vector,
+    ahead,
+    fma,
+    fold_1,
+    fold_2,
+    fold_4,
+    fold_8,
+    load,
+    loader,
+    store,
+    zero_like,
+)
 
 
 @inline
@@ -106,7 +119,7 @@ def combine_two(out: Pointer, starts: tuple, a: tuple, rows: Pointer, m: int, wi
 
 @inline
 def _four_dots(rows: Pointer, x: Pointer, width: int) -> Vector:
-    """The dot products of four rows with x, each still spread over four lanes."""
+    """The dot products of four rows with x, each still spread over every fourth lane."""
     a = b = c = d = zero_like(load(x, 0))
     i = 0
     while i < width:
@@ -116,7 +129,7 @@ def _four_dots(rows: Pointer, x: Pointer, width: int) -> Vector:
         c = fma(load(rows, 2 * width + i), shared, c)
         d = fma(load(rows, 3 * width + i), shared, d)
         i += LANES
-    return pair_sums(pair_sums(a, b, 0), pair_sums(c, d, 0), 0)
+    return fold_2(fold_1(a, b, 0), fold_1(c, d, 0), 0)
 
 
 @inline
@@ -126,7 +139,7 @@ def _dots(out: Pointer, start: Pointer, rows: Pointer, n: int, x: Pointer, width
         b = _four_dots(ahead(rows, (i + 4) * width), x, width) if i + 4 < n else zero_like(a)
         c = _four_dots(ahead(rows, (i + 8) * width), x, width) if i + 8 < n else zero_like(a)
         d = _four_dots(ahead(rows, (i + 12) * width), x, width) if i + 12 < n else zero_like(a)
-        store(out, i, load(start, i) + pair_sums(pair_sums(a, b, 0), pair_sums(c, d, 0), 0))
+        store(out, i, load(start, i) + fold_8(fold_4(a, b, 0), fold_4(c, d, 0), 0))
 
 
 @routine

@@ -81,9 +81,21 @@ def _emit_scale(builder: Any, x: Any, exponent: Any, _: Any) -> Any:
     return builder.fmul(x, builder.bitcast(shifted, x.type))
 
 
-def _emit_pair_sums(builder: Any, a: Any, b: Any, _: Any) -> Any:
-    even, odd = (list(range(first, 2 * LANES, 2)) for first in (0, 1))
-    return builder.fadd(_shuffle(builder, a, b, even), _shuffle(builder, a, b, odd))
+def _emit_folded(builder: Any, a: Any, b: Any, apart: int) -> Any:
+    """Add lanes that are `apart` from one another. Of each two such lanes, a's sum goes to the first, b's to the second.
+
+    So only half the numbers move, and no further than `apart`. Short moves are several times quicker than long ones.
+    """
+    staying = [LANES + lane if lane & apart else lane for lane in range(LANES)]
+    moved = _shuffle(builder, a, b, [each ^ apart for each in staying])
+    # The fence computes nothing. Without it LLVM chooses x86's horizontal addition, which takes twice as long.
+    kind = ir.FunctionType(a.type, [a.type])
+    fence = cgutils.get_or_insert_function(builder.module, kind, f"llvm.arithmetic.fence.v{LANES}f32")
+    return builder.fadd(_shuffle(builder, a, b, staying), builder.call(fence, [moved]))
+
+
+def _folding(apart: int) -> Any:
+    return _lanewise(lambda builder, a, b, _: _emit_folded(builder, a, b, apart))
 
 
 def _emit_first_lanes(builder: Any, x: Any, count: Any, _: Any) -> Any:
@@ -95,7 +107,10 @@ fma = _lanewise(emit_fma)  # a * b + c
 clip = _lanewise(_emit_clip)  # NaN passes through
 scale_by_low_bits = _lanewise(_emit_scale)  # x * 2**(the low bits of `exponent` - 127)
 first_lanes = _lanewise(_emit_first_lanes)  # the first `count` lanes of x, and zeros after them
-pair_sums = _lanewise(_emit_pair_sums)  # a0+a1, a2+a3, ..., b0+b1, ...
+fold_1 = _folding(1)  # a0+a1, b0+b1, a2+a3, b2+b3, ...
+fold_2 = _folding(2)  # a0+a2, a1+a3, b0+b2, b1+b3, a4+a6, ...
+fold_4 = _folding(4)
+fold_8 = _folding(8)
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:
