@@ -258,3 +258,29 @@ def test_the_surface_cue_is_the_audits():
     sets = {"heard": {"items": STUDIED, "split": "letters"}, "new": {"items": ["TXXS", "VP"], "split": "letters"}}
     found = errors({"kind": CUE}, [{"name": "a", "train": "heard"}, {"name": "b", "test": "new"}], **sets)
     np.testing.assert_allclose(found, [-np.log1p(cue(("<start>", *item))) for item in ("TXXS", "VP")], rtol=1e-5)
+
+
+def test_tuning_in_processes_gives_the_tables_of_tuning_in_threads(tmp_path, monkeypatch):
+    from aglab.commands import benchmark
+
+    started = []
+    in_processes = benchmark.in_processes
+    monkeypatch.setattr(benchmark, "BUDGET", benchmark.QUICK_BUDGET)
+    monkeypatch.setattr(benchmark, "affordable", lambda workers: workers)
+    monkeypatch.setattr(benchmark, "in_processes", lambda workers: started.append(workers) or in_processes(workers))
+    monkeypatch.chdir(tmp_path)
+    given = {"studies": ["mccoy2021", "zettersten2020"], "tune": True, "quick": True, "baselines": False}
+    one, two = (aglab.benchmark("ngram", f"out{n}", workers=n, **given).details["explained"] for n in (1, 2))
+    assert started == [2]
+    assert one.equals(two)
+    assert (tmp_path / "out2" / "tuning").is_dir()
+
+
+def test_settings_that_differ_only_in_markers_share_their_stimuli_and_others_do_not():
+    from aglab.simulation.design import design_of
+
+    def sets(**changes):
+        return design_of(next(STUDIES["frank2010"].changed(changes).cells()).procedure).sets(2)
+
+    assert sets(end_marker=True) is sets(end_marker=False)
+    assert sets(seed=5) != sets(seed=6)

@@ -67,10 +67,15 @@ def cell_errors(human: Human, rows: pl.DataFrame, sets: Mapping[str, list[str]])
             own = _differences(cell, own, others) if human.task == "choice" else _less(own, others)
         errors = own["error"].to_numpy().astype(float)
         pooled.append([errors.mean()] if human.task == "time" else np.quantile(errors, _QUANTILES))
-        means = own.group_by("subject").agg(pl.col("error").mean())
-        by_subject.append(np.full(subjects, errors.mean()))  # for a subject who has no trial in the cell
-        by_subject[-1][means["subject"].to_numpy() - 1] = means["error"]
+        by_subject.append(_means_by(own["subject"].to_numpy() - 1, errors, subjects))
     return CellErrors(np.array(pooled).T, np.array(by_subject).T)
+
+
+def _means_by(subject: NDArray, errors: NDArray[np.float64], subjects: int) -> NDArray[np.float64]:
+    """A subject who has no trial in the cell gets the mean of all."""
+    counts = np.bincount(subject, minlength=subjects)
+    sums = np.bincount(subject, errors, subjects)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), errors.mean())
 
 
 def _rows_of(cell: Mean, rows: pl.DataFrame, sets: Mapping[str, list[str]]) -> pl.DataFrame:

@@ -13,10 +13,12 @@ from aglab.experiment.experiment import Experiment
 from aglab.experiment.loading import anchored
 from aglab.experiment.overrides import override
 from aglab.learners.base import Learner
+from aglab.learners.registry import KINDS
 from aglab.sweeps.plan import Plan
 
 PASSES = 10
 WINDOW = 1024  # pieces that a language model sees, unless it is given a window. Many exposures are longer.
+_HEAVY = {"transformer", "language-model"}
 EntrantLike = str | Place | Learner | type[Learner] | Mapping[str, Any]
 
 
@@ -60,6 +62,12 @@ class Entrant:
             f"{title} reads long exposures through a sliding window of at most {learner['window']} pieces. Its "
             "scores include the preferences that it had before any exposure."
         ]
+
+    @property
+    def is_light(self) -> bool:
+        """Whether any process can make this learner from its name, without taking a GPU or loading a large model."""
+        learner = self.settings.learner
+        return isinstance(learner, Mapping) and learner.get("kind", "srn") in KINDS.keys() - _HEAVY
 
     def once(self) -> "Entrant":
         """The same learner, hearing only what people heard."""

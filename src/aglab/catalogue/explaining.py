@@ -1,10 +1,11 @@
 """Running entrants through the studies that have people's means, and scoring them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,10 +23,13 @@ from aglab.results.results import Results
 from aglab.simulation.design import design_of
 from aglab.simulation.randomness import generator
 from aglab.sweeps.plan import Plan
+from aglab.sweeps.processes import Map
 from aglab.sweeps.progress import Progress
 from aglab.sweeps.running import Site
 
 Place = tuple[str, ...]  # the folders above a study's
+Placed = Mapping[Place, Entrant]
+Found = TypeVar("Found")
 _OTHER_SEED = 1000
 _FEWEST = 4  # subjects in tuning
 _STEADY = 0.02  # the simulation's noise in one study's share, up to which a cohort is large enough
@@ -55,6 +59,7 @@ class Bench:
     site: Site
     most_subjects: int
     progress: Progress  # it advances by one for each entrant or setting on each study
+    spread: Map = map  # what goes through a series of runs
 
     def human(self, study: str) -> Human:
         human = self.studies[study].questions.human
@@ -71,7 +76,7 @@ class Bench:
     def scored(self, entrants: Mapping[str, Entrant]) -> dict[str, dict[str, Scored]]:
         """By entrant and study. All meet a study together, so that its stimuli are made once."""
         placed: dict[Place, Entrant] = {("means", title): entrant for title, entrant in entrants.items()}
-        found = {study: self._steady(study, placed) for study in self.studies}
+        found = dict(zip(self.studies, self._each(Bench._steady, [(study, placed) for study in self.studies])))
         return {title: {study: found[study]["means", title] for study in self.studies} for title in entrants}
 
     def tuned(self, entrant: Entrant, title: str, budget: int) -> tuple[dict[str, Scored], dict[str, Any]]:
@@ -86,22 +91,35 @@ class Bench:
             key = repr({name: value for name, value in setting.items() if name != "learner"})
             alike.setdefault(key, {})["tuning", title, str(number)] = entrant.changed(setting | other_seed)
         scores: list[dict[str, float]] = [{} for _ in settings]
-        for study, group in product(self.studies, alike.values()):
-            subjects = max(self.size(study) // 2, min(self.size(study), _FEWEST))
-            for place, each in self._run(study, group, subjects).items():
-                scores[int(place[-1])][study] = each.score.explained
-            self.progress.advance(len(group))
+        tries = list(product(self.studies, alike.values()))
+        for (study, _), shares in zip(tries, self._each(Bench._tried, tries)):
+            for place, share in shares.items():
+                scores[int(place[-1])][study] = share
 
         folds = self.folds()
+        numbers = {study: best_without(scores, folds, fold) for study, fold in folds.items()}
+        finals: list[tuple[str, Placed]] = []
+        for study, number in numbers.items():
+            finals.append((study, {("tuned", title, str(number)): entrant.changed(settings[number])}))
         found = {}
-        for study, fold in folds.items():
-            number = best_without(scores, folds, fold)
-            place = ("tuned", title, str(number))
-            scored = self._steady(study, {place: entrant.changed(settings[number])})
-            found[study] = scored[place]._replace(setting=settings[number])
+        for (study, number), scored in zip(numbers.items(), self._each(Bench._steady, finals)):
+            found[study] = scored["tuned", title, str(number)]._replace(setting=settings[number])
         return found, settings[best_without(scores, folds, None)]
 
-    def _steady(self, study: str, entrants: Mapping[Place, Entrant]) -> dict[Place, Scored]:
+    def _each(self, method: Callable[..., Found], tasks: Sequence[tuple[str, Placed]]) -> list[Found]:
+        """What a method finds for each study and its entrants. The runs are independent, and may be done elsewhere."""
+        portable = replace(self, progress=Progress(), spread=map)
+        found = []
+        for (_, entrants), each in zip(tasks, self.spread(partial(method, portable), *zip(*tasks))):
+            found.append(each)
+            self.progress.advance(len(entrants))
+        return found
+
+    def _tried(self, study: str, entrants: Placed) -> dict[Place, float]:
+        subjects = max(self.size(study) // 2, min(self.size(study), _FEWEST))
+        return {place: each.score.explained for place, each in self._run(study, entrants, subjects).items()}
+
+    def _steady(self, study: str, entrants: Placed) -> dict[Place, Scored]:
         """Each cohort grows fourfold while the share hangs on which subjects were simulated."""
         subjects = self.size(study)
         most = min(self.most_subjects, _MOST_GROWTH * subjects)
@@ -116,10 +134,9 @@ class Bench:
                 if scored.noise <= _STEADY or 4 * subjects > most or 4 * scored.effort > _MOST_EFFORT:
                     del growing[place]
             subjects *= 4
-        self.progress.advance(len(entrants))
         return found
 
-    def _run(self, study: str, entrants: Mapping[Place, Entrant], subjects: int) -> dict[Place, Scored]:
+    def _run(self, study: str, entrants: Placed, subjects: int) -> dict[Place, Scored]:
         plans = {place: each.once().planned(self.studies[study], subjects) for place, each in entrants.items()}
         folders = {place: self.folder.joinpath(*map(slug, place), slug(study)) for place in plans}
         finished = self.site.run({folders[place]: plan for place, plan in plans.items() if isinstance(plan, Plan)})

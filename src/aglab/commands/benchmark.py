@@ -1,6 +1,7 @@
 """The benchmark: every learner, at one setting, on every human study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -21,7 +22,9 @@ from aglab.errors import InputError, listing
 from aglab.experiment.experiment import Experiment
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.results import Results
+from aglab.sweeps.executors import cores
 from aglab.sweeps.plan import Plan
+from aglab.sweeps.processes import affordable, in_processes
 from aglab.sweeps.running import Site, Where
 
 SUBJECTS = 16  # for findings
@@ -117,7 +120,8 @@ def run_benchmark(
         }
         budget = (QUICK_BUDGET if quick else BUDGET) if tune else 0
         if measured:
-            tables |= _explained(bench, entrants | shallow, budget)
+            with _for_tuning(bench, entrants, budget) as ready:
+                tables |= _explained(ready, entrants | shallow, budget)
         write_tables(folder, tables, _TABLES)
         shown = tables | {"findings": card}
         if measured:
@@ -174,6 +178,19 @@ def _run_findings(plans: Plans, folder: Path, site: Site) -> dict[tuple[str, str
     places = {run: folder / "experiments" / slug(run[0]) / slug(run[1]) for run in runs}
     finished = site.run({places[run]: plan for run, plan in runs.items() if isinstance(plan, Plan)})
     return {run: finished[places[run]] if isinstance(plan, Plan) else plan for run, plan in runs.items()}
+
+
+@contextmanager
+def _for_tuning(bench: Bench, entrants: Mapping[str, Entrant], budget: int) -> Iterator[Bench]:
+    """A whole tuning on this computer is hundreds of small runs, which go to processes if the learners allow it."""
+    site = bench.site
+    workers = affordable(site.workers or cores())
+    is_local = site.executor is None and site.scheduler is None
+    if budget == BUDGET and is_local and workers > 1 and all(each.is_light for each in entrants.values()):
+        with in_processes(workers) as spread:
+            yield replace(bench, site=Site(workers=1), spread=spread)
+    else:
+        yield bench
 
 
 def _explained(bench: Bench, entrants: Mapping[str, Entrant], budget: int) -> dict[str, pl.DataFrame]:

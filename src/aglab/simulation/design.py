@@ -8,14 +8,12 @@ from aglab.encodings.codebook import Codebook, Vocabulary
 from aglab.errors import InputError, at_most, refuse_unknown, within
 from aglab.experiment.phases import Phase, Training
 from aglab.experiment.procedure import Procedure
-from aglab.simulation.randomness import generator
+from aglab.simulation.stock import stock_of
 from aglab.stimuli.lists import ItemList
-from aglab.stimuli.sets import Stimuli
 from aglab.stimuli.sources.derived import WordStream
 from aglab.stimuli.tokens import END, START, refuse_punctuation_twins
 
 _RECYCLED = 240  # spare tokens that an encoding without an inventory makes for recycling phases
-_REMEMBERED = 64
 
 
 class Design:
@@ -37,7 +35,8 @@ class Design:
         self.procedure = procedure
         self.earlier = design_of(Procedure.parse(procedure.saved.procedure)) if procedure.saved else None
         self._taught = [name for phase in procedure.trainings if phase.teaches for name in phase.trained_sets]
-        self.stimuli = Stimuli(procedure.classes, procedure.stimuli, procedure.grammars, procedure.case, self._taught)
+        self._stock = stock_of(procedure, self._taught)
+        self.stimuli = self._stock.stimuli
         if procedure.punctuation is None:
             refuse_punctuation_twins(self.stimuli.tokens)
 
@@ -51,9 +50,8 @@ class Design:
         self.symbols = {symbol: number for number, symbol in enumerate([*self.named, *self.stimuli.placeholders])}
         self.classes = {name: [self.symbols[each] for each in own] for name, own in self.stimuli.classes.items()}
 
-        self._first_sets = self._build_sets(1)  # subject 1 stands for all in many checks
-        self.remembered = max(_REMEMBERED, len(procedure.participants))
-        self._sets = lru_cache(self.remembered)(self._build_sets)
+        self.sets(1)  # a fault in them is told before any in the phases
+        self.remembered = self._stock.remembered
         self.renewed: dict[str, list[str]] = {}
         for phase in procedure.phases:
             with within(f"phases.{phase.name}"):
@@ -73,8 +71,7 @@ class Design:
 
     def sets(self, subject: int) -> dict[str, ItemList]:
         """A subject's sets, in symbols."""
-        subject = self.first_like(subject)
-        return self._sets(subject) if subject != 1 else self._first_sets
+        return self._stock.sets(self.first_like(subject))
 
     def first_like(self, subject: int) -> int:
         """The first subject who surely has the same sets. Subjects take the participants' lists in turn."""
@@ -128,12 +125,6 @@ class Design:
                         f"phases.{phase.name}: novelty needs {wanted} unheard tokens, but {left} are unused. "
                         f"{remedy} Or set novelty.recycle = true."
                     )
-
-    def _build_sets(self, subject: int) -> dict[str, ItemList]:
-        seed = self.procedure.seed
-        return self.stimuli.build(
-            subject, lambda name, shared: generator(seed, 0 if shared else subject, f"set {name}")
-        )
 
     def _symbols_in(self, sets: Iterable[str]) -> set[str]:
         return {symbol for name in sets for symbol in self.stimuli.tokens_in(name)}

@@ -82,7 +82,7 @@ def _emit_scale(builder: Any, x: Any, exponent: Any, _: Any) -> Any:
 
 
 def _emit_folded(builder: Any, a: Any, b: Any, apart: int) -> Any:
-    """Add lanes that are `apart` from one another. Of each two such lanes, a's sum goes to the first, b's to the second.
+    """Add lanes that are `apart` from one another. Of two such lanes, the first gets a's sum and the second b's.
 
     So only half the numbers move, and no further than `apart`. Short moves are several times quicker than long ones.
     """
