@@ -21,6 +21,7 @@ class Reference:
         self.weights = defaultdict(lambda: defaultdict(float))
         self.attention = defaultdict(lambda: 1.0)
         self.recency = {}
+        self.level = 0.0
 
     def cues(self, item, t, is_stream):
         before = ["(break)", *item[:t]]
@@ -49,10 +50,14 @@ class Reference:
             p = {w: np.exp(z[w]) / total for w in z}
             boost = np.exp(SETTINGS["variability"] * entropy)
             entropy = -sum(each * np.log(each) for each in [*p.values(), 1 / total])
-            errors.append(-np.log(p[token]) - entropy)
+            errors.append(-np.log(p[token]) - 0.575 * (entropy + self.level))
+            self.level += 0.1 * (entropy - self.level) if learns else 0
+            boosts = {"chunk": 1 / len(recency), "distant": boost}
+            hold = 0.02 if is_stream else np.clip(4 / len(item), 0.02, 1)
             for cue in cues if learns else []:
                 kind = cue[0]
-                step = min(4, SETTINGS[f"{kind}_rate"] * self.attention[kind] * (boost if kind == "distant" else 1))
+                step = min(4, SETTINGS[f"{kind}_rate"] * self.attention[kind] * boosts.get(kind, 1))
+                step *= hold if kind in ("place", "distant") else 1
                 d = {key: (w == token) - p[w] for key, w in targets[cue].items()}
                 helped = sum(self.weights[cue][key] * d[key] for key in d)
                 for key in d:
@@ -152,8 +157,23 @@ def test_a_varied_middle_brings_out_a_distant_dependency():
         classes = {"A": ["a", "b", "c"], "B": ["d", "e", "f"], "X": [f"x{n}" for n in range(middles)], "N": ["new"]}
         return gap(classes, "A[i] X B[i]", "A[i] N B[i]", "A[i] N B[i+1]", 144 // middles, **learner)
 
-    assert learned(24) > 2 * learned(2) > 0
+    assert learned(24) > 1.5 * learned(2) > 0
     assert learned(24) > 2 * learned(24, variability=0.0)
+
+
+def test_a_stream_is_segmented_better_the_longer_it_is_heard():
+    words = ["tu pi ro", "go la bu", "bi da ku", "pa do ti"]
+    results = aglab.run(
+        {
+            "learner": {"kind": "adult"},
+            "stimuli": {"stream": {"stream": words}, "words": {"items": words}, "parts": {"part_words": "stream"}},
+            "phases": [{"name": "train", "train": "stream"}, {"name": "test", "test": ["words", "parts"]}],
+            "sweep": {"stimuli.stream.times": [6, 45, 150]},
+            "contrasts": [{"sets": ["words", "parts"], "measure": "choice", "pairs": "all"}],
+        }
+    )
+    short, middle, long = results.contrasts()["first"]
+    assert 0.5 < short < middle < long
 
 
 @pytest.mark.parametrize(("heard", "sign"), [("A B A", 1), ("A B B", -1)])

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zipfile
 
 import polars as pl
 import pytest
@@ -90,3 +91,14 @@ def test_a_newer_format_is_refused(old, monkeypatch):
     ):
         with pytest.raises(aglab.InputError, match=f"has format {FORMAT + 1}.*Upgrade"):
             attempt()
+
+
+def test_an_adult_without_a_level_opens_with_all_its_weights(tmp_path):
+    path = SAMPLES / "format-3" / "adult-0.3.0.aglab"
+    cohort = aglab.load_cohort(path)
+    cohort.save(tmp_path / "again.aglab")
+    with zipfile.ZipFile(path) as before, zipfile.ZipFile(tmp_path / "again.aglab") as after:
+        arrays = [name for name in before.namelist() if name.endswith(".npy")]
+        assert arrays
+        assert all(before.read(name) == after.read(name) for name in arrays)
+    assert cohort.run().table()["error"].is_finite().all()

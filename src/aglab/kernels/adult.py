@@ -21,6 +21,10 @@ LAGS = 12  # how far back a repetition can reach
 LARGEST_STEP = 4.0
 ATTENTION_RANGE = 100.0  # attention stays between this and its inverse
 LAST_SHARE = 0.2  # of an item's error, which its last token has beside its own
+SPAN = 4  # tokens. In a longer item, places and distant tokens are learned more slowly,
+LEAST_HOLD = 0.02  # down to this share of their step, which is also that of a stream.
+ADAPTATION = 0.1  # how fast the level follows the entropy
+EXPECTED_SHARE = 0.575  # of the entropy, and of its level, that is taken off a surprisal
 
 UNHEARD = -1.0  # the recency of a token that was never heard
 MOST_CUES = LONGEST_CHUNK + 6  # of one token
@@ -33,6 +37,7 @@ class Memory(NamedTuple):
     weights: Floats2  # nodes x (tokens or LAGS, whichever is more)
     attention: Doubles1  # kinds
     recency: Doubles1  # tokens: 1 for the latest, fading from there.
+    level: Doubles1  # one number: the entropy of late
 
 
 class Rule(NamedTuple):
@@ -59,6 +64,14 @@ class _Place(NamedTuple):
     at: int
     is_last: bool  # never in a stream
     in_stream: bool
+
+
+class _Gains(NamedTuple):
+    """What multiplies a step, beside its rate and its attention."""
+
+    chunk: float
+    distant: float
+    hold: float  # for places and distant tokens, after the step has been bounded
 
 
 @kernel
@@ -98,6 +111,7 @@ def _go_through(
         for token in range(len(recency)):
             recency[token] = memory.recency[token]
 
+    hold = LEAST_HOLD if in_stream else max(LEAST_HOLD, min(1.0, SPAN / max(1, stop - first)))
     entropy = 0.0  # of the place before
     for at in range(first, stop):
         place = _Place(heard.tokens, first, at, at == stop - 1 and not in_stream, in_stream)
@@ -106,11 +120,13 @@ def _go_through(
         cues = _find_cues(trie, place, scratch, learns)
         _activate(memory, rule, place, scratch, recency, cues)
         boost = np.exp(rule.variability * entropy)
-        expected, entropy = _compare(scratch, recency, token)
+        surprisal, entropy, known = _compare(scratch, recency, token)
         if scores:
-            errors[at] = (expected - scratch.activations[token]) * _weight_of(place)
+            expected = EXPECTED_SHARE * (entropy + memory.level[0])
+            errors[at] = (surprisal - expected) * _weight_of(place)
         if learns:
-            _learn(memory, rule, place, scratch, cues, boost)
+            _learn(memory, rule, place, scratch, cues, _Gains(1 / known, boost, hold))
+            memory.level[0] += ADAPTATION * (entropy - memory.level[0])
         for other in range(len(recency)):
             if recency[other] > _FADED:
                 recency[other] *= rule.kept
@@ -192,8 +208,11 @@ def _activate(memory: Memory, rule: Rule, place: _Place, scratch: Scratch, recen
 
 
 @inline
-def _compare(scratch: Scratch, recency: Doubles1, heard: int) -> tuple[float, float]:
-    """Write d = [w is heard] - P(w). Gives the mean of z under P, and P's entropy. Something new has z = 0."""
+def _compare(scratch: Scratch, recency: Doubles1, heard: int) -> tuple[float, float, int]:
+    """Write d = [w is heard] - P(w), where something new has z = 0.
+
+    Gives the surprisal, P's entropy, and the number of different tokens heard so far.
+    """
     z = scratch.activations
     misses = scratch.misses
     peak = 0.0
@@ -201,27 +220,32 @@ def _compare(scratch: Scratch, recency: Doubles1, heard: int) -> tuple[float, fl
         peak = max(peak, z[token])
     total = np.exp(-peak)
     weighted = 0.0
+    known = 0
     for token in range(len(z)):
         misses[token] = 0
         if recency[token] != UNHEARD:
             misses[token] = np.exp(z[token] - peak)
             total += misses[token]
             weighted += misses[token] * z[token]
+            known += 1
     for token in range(len(z)):
         misses[token] *= -1 / total
     misses[heard] += 1
-    expected = weighted / total
-    return expected, peak + np.log(total) - expected
+    log_total = peak + np.log(total)
+    return log_total - z[heard], log_total - weighted / total, known
 
 
 @inline
-def _learn(memory: Memory, rule: Rule, place: _Place, scratch: Scratch, cues: int, boost: float) -> None:
+def _learn(memory: Memory, rule: Rule, place: _Place, scratch: Scratch, cues: int, gains: _Gains) -> None:
     """For one cue after another: W += step d, and attention follows how much the cue helped, which is W . d."""
     misses = scratch.misses
     for cue in range(cues):
         node = scratch.nodes[cue]
         kind = scratch.kinds[cue]
-        step = min(LARGEST_STEP, rule.rates[kind] * memory.attention[kind] * (boost if kind == DISTANT else 1.0))
+        boost = gains.chunk if kind == CHUNK else gains.distant if kind == DISTANT else 1.0
+        step = min(LARGEST_STEP, rule.rates[kind] * memory.attention[kind] * boost)
+        if kind in (PLACE, DISTANT):
+            step *= gains.hold
         helped = 0.0
         if kind == REPETITION:
             for lag in range(_lags(place)):

@@ -122,6 +122,8 @@ def _fitted(weights: Weights, fresh: Weights, header: Header, learner: Learner) 
     if header.format == 1 and "updates" in weights and "updates" not in fresh:  # Adam had one count for all groups
         count = weights.pop("updates")
         weights |= {name: count.copy() for name in fresh if name.endswith(".updates")}
+    if header.learner["kind"] == "adult":  # it had no level in 0.3.0
+        weights.setdefault("output.level", fresh["output.level"].copy())
     is_compiled = isinstance(learner, Network | Counting)
     for name, expected in fresh.items():
         fits = (weights[name].shape, weights[name].dtype) == (expected.shape, expected.dtype)

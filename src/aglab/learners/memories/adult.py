@@ -26,14 +26,15 @@ class Adult(OnlineListener):
         z(w) = priming recency(w) + the sum over the cues c of W[c, w]
         P(w) = exp z(w) / (1 + sum over v of exp z(v))         the 1 stands for something new
         d(w) = [w is the token heard] - P(w)
-        error = sum over w of P(w) z(w) - z(the token heard)   which is its surprisal less P's entropy
+        error = -log P(the token heard) - 0.575 (H + level)    H is P's entropy, and `level` its running mean
 
     Then, for each cue c, with the rate and the attention of its kind:
 
         attention *= 1 + attention_rate * (W[c] . d, kept within -1 and 1)
-        W[c] += min(4, rate * attention * boost) d             with the attention from before
+        W[c] += hold * min(4, rate * attention * boost) d      with the attention from before
 
-    `boost` is 1. For a distant cue it is exp(variability * the entropy of P at the token before).
+    `boost` is 1 / the different tokens heard for a chunk, exp(variability * the entropy of P at the token before) for a
+    distant cue, and else 1. `hold` is 4 / the item's length for places and distant cues, within 0.02 and 1, and else 1.
     A repetition has a weight for each lag, which counts for the token that was heard so many steps before.
     """
 
@@ -43,21 +44,21 @@ class Adult(OnlineListener):
     primed = True
     error_unit = "nats beyond the expected"
 
-    chunk_rate: NonNegative = 0.019
+    chunk_rate: NonNegative = 0.041
     """The learning rate of the one to four tokens just before."""
-    place_rate: NonNegative = 0.59
+    place_rate: NonNegative = 1.1
     """That of a token's place in its item, and of being its last."""
-    distant_rate: NonNegative = 0.00074
+    distant_rate: NonNegative = 0.0021
     """That of the token two steps before, and of an item's first token as a cue to its last."""
-    repetition_rate: NonNegative = 0.0059
+    repetition_rate: NonNegative = 0.0028
     """That of repeating a token from up to twelve steps before, anywhere and at this place."""
-    attention_rate: Fraction = 0.024
+    attention_rate: Fraction = 0.026
     """How fast those four rates follow their cues' success."""
-    variability: Annotated[float, Field(ge=0, le=20, strict=True)] = 3.65
+    variability: Annotated[float, Field(ge=0, le=20, strict=True)] = 3.37
     """Distant cues are learned faster by the number of tokens that could stand in between, to this power."""
-    priming: NonNegative = 5.4
+    priming: NonNegative = 5.0
     """The activation that a token has from having just been heard."""
-    half_life: Positive = 40.0
+    half_life: Positive = 34.0
     """The tokens after which priming has halved."""
 
     def start(self, task: Task, random: Random) -> Weights:
@@ -65,6 +66,7 @@ class Adult(OnlineListener):
         weights["output.weights"] = np.zeros((task.subjects, 0, _width(task)), np.float32)
         weights["output.attention"] = np.ones((task.subjects, adult.KINDS))
         weights["output.recency"] = np.full((task.subjects, task.tokens), adult.UNHEARD)
+        weights["output.level"] = np.zeros((task.subjects, 1))
         return weights
 
     def learn(self, weights: Weights, task: Task, lesson: Lesson, online: bool) -> Iterator[tuple[Weights, NDArray]]:
@@ -139,4 +141,4 @@ def _numbers(task: Task, heard: float) -> int:
 
 
 def _with_room(own: Weights, more: int) -> Weights:
-    return nodes.with_room(own, more, others=("output.attention", "output.recency"))
+    return nodes.with_room(own, more, others=("output.attention", "output.recency", "output.level"))
