@@ -7,7 +7,7 @@ from typing import Any
 from aglab import limits
 from aglab.common.settings import Settings
 from aglab.encodings.kinds import KINDS, Encoding
-from aglab.experiment import fits, means, questions
+from aglab.experiment import designs, fits, means, questions
 from aglab.experiment.experiment import Outline
 from aglab.experiment.phases import Criterion, Phase, Testing, Training
 from aglab.experiment.procedure import ExtraMeasures, Procedure
@@ -44,6 +44,7 @@ TABLES: dict[str, type[Settings]] = {
     "`phases.until`": Criterion,
     "`contrasts`": questions.Contrast,
     "`audit`": questions.Audit,
+    "`design`": designs.Designing,
     "`data`": fits.Data,
     "`data.exposure`": fits.Heard,
     "`fit`": fits.Fitting,

@@ -5,6 +5,7 @@ from .commands.audit import audit as audit
 from .commands.available import available as available
 from .commands.benchmark import benchmark as benchmark
 from .commands.check_learner import check_learner as check_learner
+from .commands.design import design as design
 from .commands.fit import fit as fit
 from .commands.init import init as init
 from .commands.inspect import inspect as inspect

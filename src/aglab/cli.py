@@ -68,7 +68,12 @@ def run(
 
     folder = out or default_folder(file.stem)
     results = aglab.run(file, folder, set=_changes(set), workers=workers, scheduler=scheduler, wait=wait, progress=True)
-    _print([results.overview(), *results.notices()], *results.headline(41), report=folder / "report.html")
+    key = "Means are over subjects, and ± is half of their 95% interval. Lower error means more familiar."
+    _print(
+        [key, *results.in_words(6), results.overview(), *results.notices()],
+        *results.headline(41),
+        report=folder / "report.html",
+    )
 
 
 @app.command()
@@ -85,7 +90,7 @@ def export(
 
 @app.command()
 def report(folder: Folder) -> None:
-    """Write the report of a run, or of one of aglab's replications, again."""
+    """Write any folder's report again."""
     from aglab.commands.report import report_with_notices
 
     page, notices = report_with_notices(folder)
@@ -197,13 +202,29 @@ def power(
 
 
 @app.command()
+def design(file: File, out: Out = None, workers: Workers = None, set: Set = None) -> None:
+    """Choose matched test items, and write participants' lists."""
+    from aglab.common.formatting import readable_balance, readable_found
+
+    outcome = aglab.design(file, out, set=_changes(set), workers=workers)
+    tables = [readable_balance(outcome.details["balance"])]
+    key = "A cue wins a pair if the first item has more of it, and ties count half."
+    if "recovery" in outcome.details:
+        tables.append(readable_found(outcome.details["recovery"]))
+        key += " The second table says how often a fit finds the simulated model, and its mean lead in nats."
+    _print([key, *outcome.notices], *tables, report=outcome.report)
+
+
+@app.command()
 def audit(file: File, out: Out = None, subject: Subject = 1, set: Set = None) -> None:
     """Ask whether a test can be passed without the rule."""
     outcome = aglab.audit(file, out, subject=subject, set=_changes(set))
     flagged = outcome.table.filter("flagged")
     items = outcome.details["items"]
-    tables = [flagged.drop("phase", "first_mean", "second_mean", "p", "flagged"), items.drop("phase")]
+    tables = [flagged.drop("phase", "first_mean", "second_mean", "p", "flagged", "intended"), items.drop("phase")]
     notice = f"{len(flagged)} of {len(outcome.table)} comparisons are flagged; suspect items: {len(items)}."
+    if intended := outcome.table.filter("intended")["cue"].unique(maintain_order=True).to_list():
+        notice += f" Intended, and so never flagged: {', '.join(intended)}."
     _print([notice], *filter(len, tables), report=outcome.report)
 
 
@@ -249,7 +270,7 @@ def init(
     """Write a commented experiment file to start from."""
     written = aglab.init(file, template)
     typer.echo(f"Wrote {', '.join(map(str, written))}")
-    verb = "replicate" if file.is_dir() else "fit" if template == "fit" else "run"
+    verb = "replicate" if file.is_dir() else template if template in ("fit", "design") else "run"
     typer.echo(f"Run it with: aglab {verb} {file}")
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
+from aglab.errors import unknown
 from aglab.stimuli.tokens import Item, Stream
 
 Cue = Callable[[Item], float]
@@ -123,3 +124,29 @@ class Exposure:
         for index, name in enumerate(names):
             values = {token: float(vector[index]) for token, vector in features.items()}
             yield f"feature order ({name})", self.share_alike(lambda item, v=values: tuple(map(v.__getitem__, item)))  # type: ignore[misc]
+
+
+def cue_values(
+    training: Mapping[Item, float],
+    tests: Mapping[str, Sequence[Item]],
+    features: Mapping[str, NDArray],
+    names: Sequence[str],
+) -> dict[str, dict[str, NDArray[np.float64]]]:
+    """By set and cue, each item's value. They are rounded, so that sums in another order still tie."""
+    cues = list(Exposure(training).cues(features, names))
+    return {
+        name: {cue: np.round(np.array([measure(item) for item in items], float), 10) for cue, measure in cues}
+        for name, items in tests.items()
+    }
+
+
+def cues_called(given: Iterable[str], cues: Sequence[str]) -> list[str]:
+    """The cues of these names. A text that is no cue's name stands for all whose names hold it."""
+    found = []
+    for text in given:
+        wanted = " ".join(text.casefold().replace("_", " ").split())
+        own = [cue for cue in cues if cue.casefold() == wanted] or [cue for cue in cues if wanted in cue.casefold()]
+        if not own or not wanted:
+            raise unknown("cue", text, cues)
+        found += own
+    return list(dict.fromkeys(found))

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from aglab.catalogue.explaining import Bench, Scored
-from aglab.experiment.overrides import flatten
+from aglab.common.settings import flatten
 
 Scores = Mapping[str, Mapping[str, Scored]]  # by learner and study
 _FAR = 3.0  # standard errors

@@ -7,22 +7,26 @@ from typing import Any
 
 import polars as pl
 
-from aglab.analysis.audit import compare_sets, suspect_items
+from aglab.analysis.audit import compare_sets, item_cues, suspect_items
+from aglab.analysis.cues import cue_values, cues_called
 from aglab.commands.inputs import ExperimentLike, Hearing, as_experiment, hearings, items_of
 from aglab.common.manifests import Command, lock_folder
 from aglab.common.paths import Place, user_path
-from aglab.common.writing import write_table
+from aglab.common.writing import write_tables
 from aglab.errors import InputError, refuse_unknown, within
+from aglab.experiment.designs import Designing
 from aglab.experiment.experiment import Experiment
-from aglab.experiment.phases import Phase, Training
-from aglab.experiment.questions import Questions
+from aglab.experiment.phases import Phase, Training, names
+from aglab.experiment.questions import Audit, Questions
+from aglab.report.stored import publish
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.overwriting import refuse_inputs
 from aglab.simulation.exposures import features_of, heard_before
 from aglab.simulation.materials import Materials
 from aglab.stimuli.tokens import Item
 
-_FILES = ("audit.csv", "items.csv", "report.html")
+_TABLES = ("audit", "items", "cues")
+_FILES = (*(f"{name}.csv" for name in _TABLES), "report.html")
 
 
 def audit(
@@ -32,49 +36,49 @@ def audit(
 
     Args:
         experiment: A TOML file, an Experiment or a dict.
-        out: The folder for audit.csv, items.csv and report.html. Default: one under results/.
+        out: The folder for audit.csv, items.csv, cues.csv and report.html. Default: one under results/.
         subject: Whose stimuli are audited.
         set: Keys to change, as in {"seed": 2}.
     """
-    from aglab.report.pages.audit import write_page
-
     experiment = as_experiment(experiment, set)
     heard = hearings(experiment, subject)
-    cues, suspects = audit_tables(experiment, heard)
+    tables = audit_tables(experiment, heard)
     name = Path(experiment.name).stem or "experiment"
     folder = user_path(out or default_folder(name, "audit"))
     refuse_inputs([folder / each for each in _FILES], [path for each in heard for path in each.inputs])
     with lock_folder(folder, Command("audit"), _FILES):
-        write_table(folder / "audit.csv", cues)
-        write_table(folder / "items.csv", suspects)
-        report = write_page(folder, experiment.questions.title or name, subject, cues, suspects)
-    return Outcome(cues, report, {"items": suspects})
+        write_tables(folder, tables, _TABLES)
+        report = publish("audit", folder, title=experiment.questions.title or name, subject=subject, tables=tables)
+    return Outcome(tables["audit"], report, {name: tables[name] for name in ("items", "cues")})
 
 
-def audit_tables(experiment: Experiment, heard: list[Hearing]) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The cues, and the suspect items."""
-    cues = []
-    suspects = []
+def audit_tables(experiment: Experiment, heard: list[Hearing]) -> dict[str, pl.DataFrame]:
+    """The comparisons (`audit`), the suspect `items`, and every item's `cues`."""
+    pieces: dict[str, list[pl.DataFrame]] = {name: [] for name in _TABLES}
     for hearing in heard:
         with within(experiment.place(hearing.labels)):
-            for phase, compared, suspected in _audit(hearing.materials, experiment.questions):
+            for phase, tables in _audit(hearing.materials, experiment):
                 front = pl.DataFrame([hearing.labels | {"phase": phase}])
-                cues.append(front.join(compared, how="cross", maintain_order="right"))
-                suspects.append(front.join(suspected, how="cross", maintain_order="right"))
-    if not cues:
+                for name, table in zip(_TABLES, tables):
+                    pieces[name].append(front.join(table, how="cross", maintain_order="right"))
+    if not pieces["audit"]:
         raise InputError(f"{experiment.name}: an audit needs a training phase and then a test phase. Add them.")
-    return pl.concat(cues), pl.concat(suspects)
+    return {name: pl.concat(own, how="diagonal") for name, own in pieces.items()}
 
 
-def _audit(materials: Materials, questions: Questions) -> Iterator[tuple[str, pl.DataFrame, pl.DataFrame]]:
-    """For each test that follows some training: its name, its cues and its suspect items."""
+def _audit(materials: Materials, experiment: Experiment) -> Iterator[tuple[str, list[pl.DataFrame]]]:
+    """For each test that follows some training: its name, and its part of each table."""
     design = materials.design
-    labels = questions.audit
+    questions = experiment.questions
+    labels = questions.audit or Audit()
     design.check_streams(design.procedure.phases)
-    if labels:
-        with within("audit"):
-            refuse_unknown("grammar", [labels.grammar], design.stimuli.grammars)
-            refuse_unknown("set", [*labels.legal, *labels.illegal], design.procedure.stimuli)
+    with within("audit"):
+        refuse_unknown("grammar", names(labels.grammar), design.stimuli.grammars)
+        refuse_unknown("set", [*labels.legal, *labels.illegal], design.procedure.stimuli)
+    intended = names(labels.intended)
+    if experiment.table.get("design"):
+        with within("design"):
+            intended += names(Designing.parse(experiment.table["design"]).intended)
 
     def items(name: str) -> list[Item]:
         return [tuple(text.split()) for text in items_of(materials, name)]
@@ -86,12 +90,16 @@ def _audit(materials: Materials, questions: Questions) -> Iterator[tuple[str, pl
         elif heard:
             tests = {name: items(name) for name in phase.scored_sets}
             legal = {}
-            if labels:
+            if labels.grammar:
                 legal = dict.fromkeys([*trained, *labels.legal], True) | dict.fromkeys(labels.illegal, False)
-            is_legal = design.stimuli.grammars[labels.grammar].__contains__ if labels else bool
+            is_legal = design.stimuli.grammars[labels.grammar].__contains__ if labels.grammar else bool
             labelled = {name: (items(name), label) for name, label in legal.items()}
-            cues = compare_sets(heard, tests, partial(_pairings, materials, questions, phase), *features_of(design))
-            yield phase.name, cues, suspect_items(heard, tests, labelled, is_legal)
+            values = cue_values(heard, tests, *features_of(design))
+            with within("intended"):
+                meant = cues_called(intended, list(values[phase.scored_sets[0]]))
+            compared = compare_sets(values, partial(_pairings, materials, questions, phase), meant)
+            each = pl.concat(item_cues(name, tests[name], values[name]) for name in tests)
+            yield phase.name, [compared, suspect_items(heard, tests, labelled, is_legal), each]
 
 
 def _pairings(materials: Materials, questions: Questions, phase: Phase, first: str, second: str) -> list[str]:

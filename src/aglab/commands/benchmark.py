@@ -20,6 +20,7 @@ from aglab.common.paths import Place, user_path
 from aglab.common.writing import write_tables
 from aglab.errors import InputError, listing
 from aglab.experiment.experiment import Experiment
+from aglab.report.stored import publish
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.results import Results
 from aglab.sweeps.executors import cores
@@ -84,8 +85,6 @@ def run_benchmark(
     baselines: bool = True,
 ) -> Outcome:
     """The same, for learners whose files lie in `home`. If `chosen` is None, on all findings and no means."""
-    from aglab.report.pages.benchmark import write_page
-
     given = [entrant_of(each, home) for each in learners]
     taken = [NOTHING, CONSTANT, *_SHALLOW]
     titles = distinct([*taken, *(each.title for each in given)], lambda title: slug(title).casefold())[len(taken) :]
@@ -127,7 +126,17 @@ def run_benchmark(
         if measured:
             shown["unexplained"] = standings.unexplained(tables["cells"])
         settings = {title: each.settings.model_dump(exclude_unset=True) for title, each in entrants.items()}
-        report = write_page(folder, VERSION, PASSES, budget, notices, shown, questions, settings)
+        report = publish(
+            "benchmark",
+            folder,
+            version=VERSION,
+            passes=PASSES,
+            budget=budget,
+            notices=notices,
+            tables=shown,
+            studies=questions,
+            settings=settings,
+        )
     return Outcome(tables["scorecard"], report, tables, named, notices)
 
 

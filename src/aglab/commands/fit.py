@@ -11,10 +11,14 @@ from aglab.commands.inputs import ExperimentLike, as_experiment
 from aglab.common.manifests import Command, lock_folder, write_manifest
 from aglab.common.paths import Place, user_path
 from aglab.common.writing import write_tables
+from aglab.experiment.procedure import with_defaults
 from aglab.fitting import individuals, predictions, recovery, tables
-from aglab.fitting.problem import Problem
+from aglab.fitting.problem import Problem, model_tables
 from aglab.fitting.solution import Solution, solve
 from aglab.fitting.store import Store
+from aglab.learners import registry
+from aglab.report import methods
+from aglab.report.stored import publish
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.overwriting import refuse_inputs
 from aglab.sweeps.plan import rehearsed
@@ -52,8 +56,6 @@ def fit(
 
 
 def fit_into(folder: Path, problem: Problem, site: Site) -> tuple[Solution, Outcome]:
-    from aglab.report.pages.fit import write_page
-
     experiment = problem.experiment
     refuse_inputs([folder / name for name in _FILES], problem.inputs)
     with lock_folder(folder, Command("fit"), _FILES), site.pool() as pool:
@@ -72,7 +74,8 @@ def fit_into(folder: Path, problem: Problem, site: Site) -> tuple[Solution, Outc
         write_manifest(folder, manifest | ({"texts": texts} if texts else {}))
         notices = [problem.trials.account(), *problem.notes, *tables.conclusions(solution)]
         notices += [f"{name} is {rows[0]['model']} at revision {rows[0]['revision']}." for name, rows in texts.items()]
-        report = write_page(
+        report = publish(
+            "fit",
             folder,
             title=experiment.questions.title or Path(experiment.name).stem or "experiment",
             data=problem.trials.data,
@@ -80,9 +83,27 @@ def fit_into(folder: Path, problem: Problem, site: Site) -> tuple[Solution, Outc
             networks={model.name: (model.networks, model.lists.own) for model in problem.models},
             ceiling=solution.ceiling.cells if solution.ceiling else None,
             notices=notices,
-            tables=made | {"profiles": tables.profiles(solution)},
+            tables={name: made[name] for name in made if name != "predictions"}
+            | {"profiles": tables.profiles(solution)},
+            methods=_methods(solution),
         )
     return solution, Outcome(made["fits"], report, made, notices=notices)
+
+
+def _methods(solution: Solution) -> list[str]:
+    """The first condition stands for the exposure, and each model is described at its best setting."""
+    problem = solution.problem
+    trials = problem.trials
+    cells = {
+        model.name: next(iter(model.cells(solution.fits[model.name].point).values()))
+        for model in problem.models
+        if model.name in solution.fits
+    }
+    models = {name: registry.describe(cell.learner, complete=True) for name, cell in cells.items()}
+    procedure = with_defaults(next(iter(problem.plain.cells(()).values())).procedure.table)
+    tables = {name: table for name, table in model_tables(problem.experiment).items() if name in cells}
+    counts = len(trials.everyone), int(trials.fitted.sum())
+    return methods.of_fit(counts, models, tables, procedure, list(problem.plain.lists.groups), problem.settings)
 
 
 def _texts(solution: Solution) -> dict[str, list[dict[str, str]]]:

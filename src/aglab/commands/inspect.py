@@ -4,6 +4,7 @@ from aglab.commands.cohort import Cohort
 from aglab.common.manifests import Command, lock_folder
 from aglab.common.paths import Place, user_path
 from aglab.common.writing import write_table
+from aglab.report.stored import publish
 from aglab.results.outcome import Outcome
 
 _FILES = ("states.csv", "cohort.aglab", "figures", "report.html")
@@ -18,8 +19,6 @@ def inspect(cohort: Cohort, out: Place, *, set: str | None = None, subject: int 
         set: The set whose items are heard. Default: the last one trained on.
         subject: Its number, from 1.
     """
-    from aglab.report.pages.inspect import write_page
-
     folder = user_path(out)
     name = set or cohort.sets[0]
     states = cohort.states(name, subject)
@@ -27,4 +26,7 @@ def inspect(cohort: Cohort, out: Place, *, set: str | None = None, subject: int 
     with lock_folder(folder, Command("inspect"), _FILES):
         write_table(folder / "states.csv", states)
         cohort.save(folder / "cohort.aglab")
-        return Outcome(states, write_page(folder, subject, cohort.done, name, states, matrices))
+        report = publish(
+            "inspect", folder, subject=subject, phases=cohort.done, items=name, states=states, matrices=matrices
+        )
+    return Outcome(states, report)

@@ -16,6 +16,7 @@ from aglab.errors import InputError, refuse_unknown, within
 from aglab.experiment.fits import Power
 from aglab.fitting.effects import named_sides, predicted_contrast
 from aglab.fitting.problem import Problem
+from aglab.report.stored import publish
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.overwriting import refuse_inputs
 from aglab.sweeps.running import Site, Where
@@ -39,8 +40,6 @@ def power(
         set: Keys to change, as in {"power.alpha": 0.01}.
         **where: For a fit: `workers`, `executor`, `scheduler`, `wait` and `progress`, as for `run`.
     """
-    from aglab.report.pages.power import write_page
-
     site = Site(**where)
     experiment = as_experiment(experiment, set)
     name = Path(experiment.name).stem or "experiment"
@@ -70,7 +69,15 @@ def power(
         notices.append(_described(sources))
         table = power_table(sources, settings.participants, settings.items, settings.alpha)
         write_table(folder / "power.csv", table)
-        report = write_page(folder, experiment.questions.title or name, settings.alpha, sources.groups, notices, table)
+        report = publish(
+            "power",
+            folder,
+            title=experiment.questions.title or name,
+            alpha=settings.alpha,
+            groups=sources.groups,
+            notices=notices,
+            table=table,
+        )
     return Outcome(table, report, {"sources": pl.DataFrame([sources._asdict()])}, notices=notices)
 
 

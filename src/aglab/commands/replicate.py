@@ -11,6 +11,7 @@ from aglab.common.manifests import MANIFEST, Command, lock_folder, read_manifest
 from aglab.common.paths import Place, user_path
 from aglab.common.writing import write_table
 from aglab.errors import InputError, listing
+from aglab.report.stored import publish
 from aglab.results.folder import computed_by
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.results import Results
@@ -108,7 +109,7 @@ def study_notices(study: Study) -> list[str]:
 
 
 def _conclude(study: Study, folder: Path, inputs: Inputs, quick: bool) -> Outcome:
-    from aglab.report.pages.replicate import write_page
+    from aglab.report.style import save
 
     table = claims_table(study, inputs)
     results = {key: each for key, each in inputs.items() if isinstance(each, Results)}
@@ -123,14 +124,18 @@ def _conclude(study: Study, folder: Path, inputs: Inputs, quick: bool) -> Outcom
         notices.append(f"These claims returned no evidence: {listing(silent)}.")
     write_table(folder / "claims.csv", table)
     sizes = {key: each.overview() for key, each in results.items()}
-    report = write_page(
+    figures = {}
+    for name, figure, caption in _figures(study, inputs, notices):
+        figures[name] = save(figure, folder / "figures" / name).decode(), caption
+    report = publish(
+        "replicate",
         folder,
-        study.title,
-        study.about.citation,
-        notices,
-        table,
-        _figures(study, inputs, notices),
-        study.about.readings,
-        sizes,
+        title=study.title,
+        citation=study.about.citation,
+        notices=notices,
+        claims=table,
+        figures=figures,
+        readings=study.about.readings,
+        sizes=sizes,
     )
     return Outcome(table, report, results=results, notices=notices)

@@ -5,14 +5,15 @@ from pathlib import Path
 from aglab.commands.replicate import report_again
 from aglab.common.manifests import RUN, Command, lock_folder, read_manifest
 from aglab.common.paths import Place, user_path
+from aglab.report.stored import STORED, publish_again
 from aglab.results.results import Results
 
 
 def report_on(folder: Place) -> Path:
-    """The report of a run, or of the replication of one of aglab's studies, written afresh.
+    """Write a folder's report afresh, whichever command wrote the folder, and give its path.
 
-    For other output it is the report that the folder has. A folder never decides what code is run, so a study of your
-    own is judged again by repeating `replicate`.
+    A folder never decides what code is run. So a study of your own keeps its verdicts and figures, until you repeat
+    `replicate`.
     """
     return report_with_notices(user_path(folder))[0]
 
@@ -21,7 +22,10 @@ def report_with_notices(folder: Path) -> tuple[Path, list[str]]:
     command = Command.of(read_manifest(folder))
     if command.kind == "replicate" and not command.own:
         return report_again(command, folder).report, []
-    if command != RUN and (folder / "report.html").exists():
+    if command != RUN and (folder / STORED).exists():
+        with lock_folder(folder, command, ()):
+            return publish_again(command.kind, folder), []
+    if command != RUN and (folder / "report.html").exists():  # before 0.4.0, nothing was kept for it
         return folder / "report.html", [f"This report is as it was. To write it afresh, repeat '{command}'."]
     results = Results(folder)
     with lock_folder(folder, RUN, ()):

@@ -17,6 +17,7 @@ from aglab.common.paths import Place, user_path
 from aglab.common.writing import write_table
 from aglab.errors import InputError
 from aglab.experiment.experiment import Experiment
+from aglab.report.stored import publish
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.results import Results
 from aglab.studies.claims import Estimate, Evidence, checked, learned
@@ -49,8 +50,6 @@ def robustness(
         quick: Run only a few readings.
         **where: `workers`, `executor`, `scheduler`, `wait` and `progress`, as for `run`.
     """
-    from aglab.report.pages.robustness import write_page
-
     site = Site(**where)
     study = find_study(str(source)) if is_study(source) else None
     if study:
@@ -99,7 +98,17 @@ def robustness(
         write_table(folder / "readings.csv", by_reading)
         described = {each.id: (each.statement, each.quantity) for each in judged}
         title = about.title or command.study
-        report = write_page(folder, title, about.robustness_note, notices, table, by_reading, choices, described)
+        report = publish(
+            "robustness",
+            folder,
+            title=title,
+            note=about.robustness_note,
+            notices=notices,
+            tally=table,
+            readings=by_reading,
+            choices=choices,
+            described=described,
+        )
     return Outcome(table, report, {"readings": by_reading}, results, notices)
 
 

@@ -67,7 +67,7 @@ CONTRAST_COLUMNS = (
 )
 _DERIVED = ("condition", "subjects", "choice", "discrimination", *(f"{name}_ci" for name in MEASURES))
 _SHOWN = ("d", "p over subjects", "trials heard")
-_OF_AUDITS = ("cue", "pairs", "first_mean", "second_mean", "accuracy", "flagged", "problem")
+_OF_AUDITS = ("cue", "pairs", "first_mean", "second_mean", "accuracy", "flagged", "intended", "problem")
 OF_READINGS = ("id", "verdict", "learned", "estimate", "low", "high", "measured")
 TAKEN = frozenset(CONTRAST_COLUMNS).union(*TABLES.values(), _DERIVED, _SHOWN, _OF_AUDITS, OF_READINGS)
 _FIRST_OWN = (Cells.KEY, "subject", "phase")  # of the cells, of subjects' rows, and of summaries

@@ -115,6 +115,20 @@ def readable_recovery(recovery: pl.DataFrame) -> pl.DataFrame:
     return table.pivot("model", index="simulated from", values="text")
 
 
+def readable_balance(balance: pl.DataFrame) -> pl.DataFrame:
+    wins = pl.Series("wins", [f"{share:.0%}" for share in balance["wins"]])
+    return _informative(balance.with_columns(wins).rename({"first_mean": "first set", "second_mean": "second set"}))
+
+
+def readable_found(recovery: pl.DataFrame) -> pl.DataFrame:
+    """A row for each model that was simulated, and a column for each choice of items."""
+    texts = [f"{found:.0%} ({lead:+.1f})" for found, lead in recovery.select("found", "lead").iter_rows()]
+    table = recovery.select(
+        pl.col("simulated").alias("simulated from"), pl.format("{} items", "items"), text=pl.Series(texts)
+    )
+    return table.pivot("items", index="simulated from", values="text")
+
+
 def readable_power(power: pl.DataFrame, column: str) -> pl.DataFrame:
     table = power.with_columns(pl.format("{} items", "items"), pl.Series(column, [f"{p:.2f}" for p in power[column]]))
     return table.pivot("items", index="participants", values=column)

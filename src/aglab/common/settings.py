@@ -1,6 +1,6 @@
 """The base of every validated table in an experiment."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
@@ -54,6 +54,15 @@ class Settings(BaseModel):
 
 
 Variant = TypeVar("Variant", bound=Settings)
+
+
+def flatten(table: Mapping, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    """Dotted keys and the values at their ends."""
+    for key, value in table.items():
+        if isinstance(value, Mapping) and value:
+            yield from flatten(value, (*path, key))
+        else:
+            yield ".".join((*path, key)), value
 
 
 def no_effect(key: str, where: str) -> InputError:

@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -14,13 +14,13 @@ from pydantic import Field
 
 from aglab import limits
 from aglab.common.paths import user_path
-from aglab.common.settings import Settings
+from aglab.common.settings import Settings, flatten
 from aglab.errors import InputError, at_most, refuse_unknown, within
 from aglab.experiment import saved
 from aglab.experiment.cells import Cell
 from aglab.experiment.factors import SETTABLE, Factor, named_levels, read_factors, refuse_hidden_levels
 from aglab.experiment.loading import as_data, extended, read_table
-from aglab.experiment.overrides import DEFAULT, flatten, nest, override
+from aglab.experiment.overrides import DEFAULT, nest, override
 from aglab.experiment.procedure import Procedure
 from aglab.experiment.questions import Questions
 from aglab.experiment.resolving import Input, resolve
@@ -52,6 +52,8 @@ class Outline(Settings):
     """How `aglab fit` compares them."""
     power: dict[str, Any] = {}
     """What `aglab power` asks."""
+    design: dict[str, Any] = {}
+    """What `aglab design` chooses."""
     extends: str | list[str] = []
     """A file, or a list of files, whose keys this one starts from."""
 
@@ -102,6 +104,10 @@ class Experiment:
                     table = override(table, nest(key, DEFAULT))
                 table = _unswept(override(table, change), [name for name, _ in flatten(change)])
         return self.located(table, self.name, self.folder)
+
+    def with_changes(self, changes: Sequence[Mapping[str, Any]]) -> Self:
+        """A copy with these tables laid over it one after another, as a condition's is."""
+        return self.located(reduce(override, changes, self.table), self.name, self.folder)
 
     def under(self, readings: Sequence[Mapping[str, Any]]) -> Self:
         """A copy that is run once for each distinct reading: a level of every factor in `alternatives`."""

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from aglab.common.columns import check_factor_name
+from aglab.common.settings import flatten
 from aglab.errors import InputError, refuse_unknown, unknown, within
-from aglab.experiment.overrides import flatten, nest
+from aglab.experiment.overrides import nest
 from aglab.experiment.procedure import Procedure
 
 SETTABLE = (*Procedure.model_fields, "learner")

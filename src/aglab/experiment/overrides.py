@@ -1,7 +1,7 @@
 """Overrides: the one mechanism behind conditions, sweeps, alternatives, `extends` and `--set`."""
 
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from aglab import limits
@@ -87,15 +87,6 @@ def nest(path: str, value: Any) -> dict[str, Any]:
     for key in reversed(keys):
         value = {key: value}
     return value
-
-
-def flatten(table: Mapping, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
-    """Dotted keys and the values at their ends."""
-    for key, value in table.items():
-        if isinstance(value, Mapping) and value:
-            yield from flatten(value, (*path, key))
-        else:
-            yield ".".join((*path, key)), value
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:

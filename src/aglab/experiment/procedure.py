@@ -164,5 +164,11 @@ class Procedure(Settings):
         return isinstance(other, Procedure) and self.digest == other.digest
 
 
+def with_defaults(table: dict[str, Any]) -> dict[str, Any]:
+    """A procedure's table, with the plain settings that it leaves out."""
+    plain = ("seed", "reset", "start_marker", "end_marker", "vocabulary")
+    return {key: Procedure.model_fields[key].default for key in plain} | {"encoding": {"kind": "localist"}} | table
+
+
 def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()[:20]

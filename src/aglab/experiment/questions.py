@@ -96,14 +96,22 @@ class Contrast(Settings):
 
 
 class Audit(Settings):
-    """Labels for `aglab audit` to check against a grammar."""
+    """What `aglab audit` is told: the cues that are meant to differ, and labels to check against a grammar."""
 
-    grammar: str
+    intended: str | list[str] = []
+    """Cues that are the regularity under study, and are not flagged. A part of a name stands for all that have it."""
+    grammar: str | None = None
     """The grammar that decides what is legal."""
     legal: list[str] = []
     """Sets that should be legal. Training sets count as such unless listed under `illegal`."""
     illegal: list[str] = []
     """Sets that should be illegal."""
+
+    @model_validator(mode="after")
+    def _labels_need_a_grammar(self) -> Self:
+        if self.grammar is None:
+            self.forbid("legal", "illegal", where="without 'grammar'")
+        return self
 
 
 class Effect(Settings):
@@ -167,7 +175,7 @@ class Questions(Settings):
     floor: Annotated[float, Field(ge=0, lt=1)] = FLOOR
     """A difference is negligible if it is less than this share of the sum of the two things compared."""
     audit: Audit | None = None
-    """Labels to check against a grammar."""
+    """Intended cues, and labels to check against a grammar."""
     source: Provenance | None = None
     """The human study that the file describes."""
     findings: list[Finding] = []

@@ -61,7 +61,7 @@ class Problem:
                 data = Data.parse(experiment.table["data"])
             with within("fit"):
                 self.settings = Fitting.parse(experiment.table.get("fit", {}))
-            tables = _model_tables(experiment)
+            tables = model_tables(experiment)
             open_ended = _with_a_test(experiment)
             procedures = [open_ended.cell({"condition": name}, [c, _NO_LEARNER]).procedure for name, c in conditions]
             self.seed = procedures[0].seed
@@ -178,7 +178,7 @@ def _with_a_test(experiment: Experiment) -> Experiment:
     )
 
 
-def _model_tables(experiment: Experiment) -> dict[str, dict[str, Any]]:
+def model_tables(experiment: Experiment) -> dict[str, dict[str, Any]]:
     """Each model's changes, with whatever the experiment's own learner leaves free."""
     learner = experiment.table.get("learner", {})
     if not isinstance(learner, Mapping):

@@ -4,19 +4,9 @@ import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
 
-from aglab.report.style import GREY, legend, literal, looks, panels
+from aglab.report.style import CHANCE, GREY, grid, legend, literal, looks, panels
 
 PEOPLE = "people"
-_ACROSS = 3  # panels in a row
-
-
-def _grid(count: int, height: float = 2.4, **shared: bool) -> tuple[Figure, list]:
-    columns = min(count, _ACROSS)
-    rows = -(-count // columns)
-    figure, axes = panels(rows, columns, 6.5 if count > 1 else 3.6, rows * height + 0.2, **shared)
-    for spare in axes[count:]:
-        spare.remove()
-    return figure, axes[:count]
 
 
 def _bars(table: pl.DataFrame, middle: str, low: str, high: str) -> np.ndarray:
@@ -42,7 +32,7 @@ def gains(comparison: pl.DataFrame, models: list[str], unit: str) -> Figure:
     return figure
 
 
-def by_condition(means: pl.DataFrame, response: str) -> Figure:
+def by_condition(means: pl.DataFrame, response: str, chance: float | None = None) -> Figure:
     people, *models = means.partition_by("source", maintain_order=True)
     rows = np.arange(len(people))
     figure, (axes,) = panels(height=1.3 + len(people) * (0.22 + 0.04 * len(models)))
@@ -51,6 +41,8 @@ def by_condition(means: pl.DataFrame, response: str) -> Figure:
     for rank, (table, (color, _, marker)) in enumerate(zip(models, looks()), 1):
         heights = rows + 0.5 * rank / len(models)
         handles += axes.plot(table["mean"], heights, marker, color=color, markersize=5, fillstyle="none")
+    if chance is not None:
+        axes.axvline(chance, **CHANCE)
     axes.set_yticks(rows, [literal(level, 40) for level in people["level"]])
     axes.set(xlabel=response, ylim=(len(people) - 0.2, -0.5))
     legend(
@@ -61,9 +53,9 @@ def by_condition(means: pl.DataFrame, response: str) -> Figure:
 
 def by_item(means: pl.DataFrame, response: str) -> Figure:
     people, *models = means.partition_by("source", maintain_order=True)
-    figure, grid = _grid(len(models), sharex=True, sharey=True)
+    figure, every = grid(len(models), sharex=True, sharey=True)
     sizes = 4 + 18 * people["n"].to_numpy() / people["n"].to_numpy().max()
-    for axes, table, (color, _, marker) in zip(grid, models, looks()):
+    for axes, table, (color, _, marker) in zip(every, models, looks()):
         axes.scatter(
             table["mean"],
             people["mean"],
@@ -81,7 +73,7 @@ def by_item(means: pl.DataFrame, response: str) -> Figure:
     return figure
 
 
-def over_time(means: pl.DataFrame, response: str) -> Figure:
+def over_time(means: pl.DataFrame, response: str, chance: float | None = None) -> Figure:
     people, *models = means.partition_by("source", maintain_order=True)
     trials = people["level"].cast(pl.Int64)
     figure, (axes,) = panels()
@@ -89,6 +81,8 @@ def over_time(means: pl.DataFrame, response: str) -> Figure:
     handles: list = [axes.errorbar(trials, people["mean"], yerr=bars, fmt="o", color="black", markersize=4, capsize=2)]
     for table, (color, dash, _) in zip(models, looks()):
         handles += axes.plot(trials, table["mean"], color=color, linestyle=dash)
+    if chance is not None:
+        axes.axhline(chance, **CHANCE)
     axes.set(xlabel="Trial", ylabel=response)
     axes.locator_params(axis="x", integer=True)
     legend(
@@ -99,9 +93,9 @@ def over_time(means: pl.DataFrame, response: str) -> Figure:
 
 def profiles(tried: pl.DataFrame, settings: pl.DataFrame, models: list[str]) -> Figure:
     tables = tried.partition_by("model", "setting", maintain_order=True)
-    figure, grid = _grid(len(tables))
+    figure, every = grid(len(tables))
     styles = dict(zip(models, looks()))
-    for axes, table in zip(grid, tables):
+    for axes, table in zip(every, tables):
         model, setting, is_log = table.row(0)[:3]
         low, high = settings.filter(model=model, setting=setting).select("low", "high").row(0)
         axes.axvspan(low, high, color=GREY, alpha=0.15, linewidth=0)
@@ -114,10 +108,10 @@ def profiles(tried: pl.DataFrame, settings: pl.DataFrame, models: list[str]) -> 
 
 
 def power(table: pl.DataFrame, each_group: bool) -> Figure:
-    figure, grid = panels(1, 2, sharey=True)
+    figure, every = panels(1, 2, sharey=True)
     curves = table.partition_by("items", maintain_order=True)
     titles = {"power": "For these items", "power_over_items": "For items like these"}
-    for axes, (column, title) in zip(grid, titles.items()):
+    for axes, (column, title) in zip(every, titles.items()):
         axes.axhline(0.8, color=GREY, linewidth=0.8)
         handles = []
         for own, (color, dash, marker) in zip(curves, looks()):
@@ -126,6 +120,6 @@ def power(table: pl.DataFrame, each_group: bool) -> Figure:
             )
         axes.set(xlabel="Participants in each group" if each_group else "Participants", ylim=(0, 1.03))
         axes.set_title(title, fontsize=10)
-    grid[0].set_ylabel("Power")
-    legend(grid[1], handles, [f"{own['items'][0]} items" for own in curves], loc="upper left", bbox_to_anchor=(1, 1))
+    every[0].set_ylabel("Power")
+    legend(every[1], handles, [f"{own['items'][0]} items" for own in curves], loc="upper left", bbox_to_anchor=(1, 1))
     return figure

@@ -1,6 +1,7 @@
 """Plots of cohort means. Each takes a table from analysis.summaries and returns its axes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,8 @@ from aglab.common.columns import factors_of
 from aglab.common.measures import MEASURES
 from aglab.errors import InputError, refuse_unknown
 from aglab.report.style import legend, literal, looks, tidy
+
+_DERIVED = {"choice": "Share of choices", "discrimination": "Discrimination index", "trials": "Trials"}
 
 
 def varying(summary: pl.DataFrame, through: str = "set") -> list[str]:
@@ -35,21 +38,32 @@ def _numbers(summary: pl.DataFrame, measure: str) -> tuple[np.ndarray, np.ndarra
     return summary[measure].to_numpy(), margin.to_numpy()
 
 
-def lines(
-    series: Mapping[str, pl.DataFrame], measure: str, along: str = "step", axes: Axes | None = None, loc: str = "best"
-) -> Axes:
-    """One line for each named table, with its 95% band."""
-    axes = tidy(axes)
+def axis_label(measure: str, unit: str | None = None) -> str:
+    """`unit` is that of errors."""
+    label = MEASURES[measure].label if measure in MEASURES else _DERIVED[measure]
+    return f"{label} ({unit})" if unit and measure == "error" else label
+
+
+def draw_lines(axes: Axes, tables: Iterable[pl.DataFrame], measure: str, along: str, styles: Iterable[Any]) -> list:
     handles = []
-    for table, (color, dash, marker) in zip(series.values(), looks()):
+    for table, (color, dash, marker) in zip(tables, styles):
         table = table.sort(along)
         mean, margin = _numbers(table, measure)
         handles += axes.plot(
             table[along], mean, color=color, linestyle=dash, marker=marker if len(table) < 12 else None
         )
         axes.fill_between(table[along], mean - margin, mean + margin, color=color, alpha=0.2, linewidth=0)
-    axes.set(xlabel=along.capitalize(), ylabel=MEASURES[measure].label)
     axes.locator_params(axis="x", integer=True)
+    return handles
+
+
+def lines(
+    series: Mapping[str, pl.DataFrame], measure: str, along: str = "step", axes: Axes | None = None, loc: str = "best"
+) -> Axes:
+    """One line for each named table, with its 95% band."""
+    axes = tidy(axes)
+    handles = draw_lines(axes, series.values(), measure, along, looks())
+    axes.set(xlabel=along.capitalize(), ylabel=axis_label(measure))
     if any(series):
         legend(
             axes,
@@ -75,21 +89,47 @@ def curves(summary: pl.DataFrame, measure: str = "error", along: str = "step", a
     return lines({name_of(names, key): table for key, table in groups.items()}, measure, along, axes)
 
 
-def set_means(summary: pl.DataFrame, measure: str = "error", axes: Axes | None = None) -> Axes:
-    """A row for each cell and phase, and in it a point for each set with its 95% interval."""
+def set_means(
+    summary: pl.DataFrame,
+    measure: str = "error",
+    axes: Axes | None = None,
+    unit: str | None = None,
+    subjects: pl.DataFrame | None = None,
+    names: list[str] | None = None,
+    styles: Mapping[str, Any] | None = None,
+) -> Axes:
+    """A row for each cell and phase, and in it a point for each set with its 95% interval.
+
+    Args:
+        summary: From `Results.summary`, or some of its rows.
+        measure: The column to draw.
+        axes: Where to draw. Default: on new axes.
+        unit: That of the errors.
+        subjects: Single subjects' means, to be drawn behind.
+        names: The columns that label a row. Default: those that vary.
+        styles: For each set, its colour, dash and marker.
+    """
     _numbers(summary, measure)
     axes = tidy(axes)
-    names = varying(summary, "phase") or ["phase"]
-    handles = []
-    rows = {key: row for row, key in enumerate(summary.select(names).unique(maintain_order=True).iter_rows())}
+    names = names or varying(summary, "phase") or ["phase"]
+    rows = summary.select(names).unique(maintain_order=True)
     sets = summary.partition_by("set", as_dict=True)
-    for rank, (table, (color, _, marker)) in enumerate(zip(sets.values(), looks())):
+    styles = styles or {name: look for (name,), look in zip(sets, looks())}
+    handles = []
+    for rank, ((name,), table) in enumerate(sets.items()):
+        color, _, marker = styles[name]
+        heights = rows.with_columns((pl.int_range(pl.len()) + 0.7 * ((rank + 0.5) / len(sets) - 0.5)).alias(".y"))
+        table = table.join(heights, names, maintain_order="left", nulls_equal=True)
         mean, margin = _numbers(table, measure)
-        heights = np.array([rows[key] for key in table.select(names).iter_rows()]) + 0.6 * (
-            (rank + 0.5) / len(sets) - 0.5
-        )
-        handles.append(axes.errorbar(mean, heights, xerr=margin, fmt=marker, color=color, markersize=5, capsize=2))
-    axes.set_yticks(range(len(rows)), [literal(name_of(names, key), 40) for key in rows])
-    axes.set(xlabel=MEASURES[measure].label, ylim=(len(rows) - 0.5, -0.5))
+        if subjects is not None:
+            keys = [*factors_of(table), "phase", "set"]
+            own = subjects.join(table.select(*keys, ".y"), keys, maintain_order="left", nulls_equal=True)
+            spread = 0.4 / len(sets) * (own["subject"].to_numpy() * 0.618 % 1 - 0.5)
+            axes.plot(own[measure], own[".y"] + spread, ".", color=color, alpha=0.3, markersize=4, markeredgewidth=0)
+        handles.append(axes.errorbar(mean, table[".y"], xerr=margin, fmt=marker, color=color, markersize=5, capsize=2))
+        for height in table.filter(pl.col(measure).is_null())[".y"]:
+            axes.text(0.01, height, "no score", color=color, va="center", size=8, transform=axes.get_yaxis_transform())
+    axes.set_yticks(range(len(rows)), [literal(name_of(names, key), 40) for key in rows.iter_rows()])
+    axes.set(xlabel=axis_label(measure, unit), ylim=(len(rows) - 0.5, -0.5))
     legend(axes, handles, [key[0] for key in sets], loc="upper left", bbox_to_anchor=(1, 1))
     return axes

@@ -3,12 +3,14 @@
 import io
 import textwrap
 import warnings
-from itertools import cycle
+from colorsys import hsv_to_rgb
+from itertools import chain, count, cycle
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 from aglab.common.formatting import printable
@@ -18,6 +20,7 @@ COLORS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#00
 DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 MARKERS = "os^Dv"
 GREY = "#666666"
+CHANCE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 0}  # a line
 
 
 def literal(text: object, width: int = 48) -> str:
@@ -26,8 +29,9 @@ def literal(text: object, width: int = 48) -> str:
 
 
 def looks() -> Any:
-    """Colour, dash and marker for one series after another."""
-    return zip(cycle(COLORS), cycle(DASHES), cycle(MARKERS))
+    """Colour, dash and marker for one series after another. Later hues are a golden angle apart, and so all differ."""
+    later = (to_hex(hsv_to_rgb((0.75 + 0.382 * n) % 1, 0.75, (0.55, 0.8)[n % 2])) for n in count())
+    return zip(chain(COLORS, later), cycle(DASHES), cycle(MARKERS))
 
 
 def panels(
@@ -36,6 +40,16 @@ def panels(
     figure = Figure((width, height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     return figure, [tidy(each) for each in axes]
+
+
+def grid(count: int, height: float = 2.4, across: int = 3, **shared: bool) -> tuple[Figure, list[Axes]]:
+    """So many panels, in rows."""
+    columns = min(count, across)
+    rows = -(-count // columns)
+    figure, axes = panels(rows, columns, 6.5 if count > 1 else 3.6, rows * height + 0.2, **shared)
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
 
 
 def tidy(axes: Axes | None) -> Axes:
@@ -49,7 +63,7 @@ def tidy(axes: Axes | None) -> Axes:
     return axes
 
 
-def legend(axes: Axes, handles: list, labels: list, **place: Any) -> None:
+def legend(axes: Axes | Figure, handles: list, labels: list, **place: Any) -> None:
     """Labels are set afterwards, because Matplotlib hides one that starts with an underscore."""
     if not handles:
         return

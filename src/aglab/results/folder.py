@@ -11,6 +11,8 @@ import polars as pl
 from aglab.common.columns import Cells, factors_of
 from aglab.common.manifests import Command, damaged
 from aglab.errors import InputError
+from aglab.experiment import format_1
+from aglab.experiment.procedure import with_defaults
 from aglab.experiment.questions import Questions
 from aglab.version import __version__
 
@@ -67,6 +69,14 @@ def _from_format_1(cells: pl.DataFrame) -> pl.DataFrame:
         scales.append("nats" if softmax else "squared error")
     unknown = pl.lit(None, pl.Int64).alias(Cells.UNITS), pl.lit(None, pl.Float64).alias(Cells.TOKENS)
     return cells.with_columns(pl.Series(Cells.SCALE, scales), *unknown)
+
+
+def procedures_of(cells: pl.DataFrame, first: int, manifest: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By their digests, those of the first cells, with the defaults that they were run under."""
+    wanted = pl.col(Cells.PROCEDURE).is_in(cells[Cells.PROCEDURE].head(first).implode())
+    rows = cells.filter(wanted).select(Cells.PROCEDURE, Cells.DESCRIPTION).drop_nulls().iter_rows()
+    implied = format_1.DEFAULTS if manifest["format"] == 1 else {}
+    return {digest: with_defaults(implied | json.loads(text)) for digest, text in rows}
 
 
 def places_in(stored: pl.DataFrame, cells: pl.DataFrame) -> pl.Series:

@@ -14,16 +14,18 @@ from typing import TYPE_CHECKING, Any, Self
 import polars as pl
 
 from aglab.analysis.contrasts import test_contrasts
+from aglab.analysis.scores import by_subject
 from aglab.analysis.summaries import summarize, summarize_training
 from aglab.common.columns import TEXT_COLUMNS, Cells, factors_of
 from aglab.common.formatting import readable_contrasts, readable_summary
 from aglab.common.manifests import RUN, Command, read_manifest
 from aglab.common.measures import MEASURES, Needs
 from aglab.common.paths import Place, user_path
+from aglab.common.settings import flatten
 from aglab.common.writing import cannot_write, write_table
 from aglab.errors import InputError, listing, refuse_unknown, unknown
-from aglab.experiment.overrides import flatten
 from aglab.experiment.questions import Questions
+from aglab.report import words
 from aglab.results import folder as layout
 from aglab.results import overwriting
 from aglab.results.reader import Reader
@@ -184,6 +186,14 @@ class Results:
 
     def contrasts(self) -> pl.DataFrame:
         """The declared contrasts that concern these cells. They are tested and corrected over the whole folder."""
+        return self._concerned().drop(".contrast", ".rows", strict=False)
+
+    def in_words(self, most: int = 100) -> list[str]:
+        """A sentence for each of the first contrasts, with its t, degrees of freedom and interval."""
+        table = self._concerned()
+        return words.sentences(table.head(most), self.questions) if len(table) else []
+
+    def _concerned(self) -> pl.DataFrame:
         table = self.numbered_contrasts()
         if table.is_empty():
             return table
@@ -191,7 +201,7 @@ class Results:
         inside = pl.col(".rows").list.eval(shown)
         pooling = [number for number, each in enumerate(self.questions.contrasts) if each.pooled_factor]
         concerned = inside.list.all() | (inside.list.any() & pl.col(".contrast").is_in(pooling))
-        return table.filter(concerned).drop(".contrast", ".rows")
+        return table.filter(concerned)
 
     def numbered_contrasts(self) -> pl.DataFrame:
         """Those of the whole folder, with the working columns of `test_contrasts`."""
@@ -256,7 +266,7 @@ class Results:
 
     def report(self) -> Path:
         """Write report.html, summary.csv and contrasts.csv, for the whole folder."""
-        from aglab.report.pages.run import PLOTTED_CELLS, write_report
+        from aglab.report.pages.run import PLOTTED_CELLS, PLOTTED_SUBJECTS, write_report
 
         whole = self if self._networks == self._stored[Cells.SUBJECTS].sum() else self._view(self._stored)
         first = whole._view(whole._cells.head(PLOTTED_CELLS))
@@ -266,7 +276,12 @@ class Results:
         notices = whole.notices()
         notices += self._keep("summary.csv", tables["trials"], overwriting.is_summary)
         notices += self._keep("contrasts.csv", tables["contrasts"], overwriting.is_contrasts)
-        return write_report(self.folder, self.manifest, self.questions, whole.overview(), notices, tables)
+        few = first._view(first._cells.with_columns(pl.col(Cells.SUBJECTS).clip(upper_bound=PLOTTED_SUBJECTS)))
+        tables["subjects"] = pl.concat(map(by_subject, few.pieces("trials")))
+        tables["heard"] = pl.concat(few.pieces("training")).group_by("phase").agg(pl.max("trials").alias(".trials"))
+        tables |= {"cells": self._stored, "contrasts": whole.numbered_contrasts()}
+        procedures = layout.procedures_of(self._stored, PLOTTED_CELLS, self.manifest)
+        return write_report(self.folder, self.manifest, self.questions, whole.overview(), notices, tables, procedures)
 
     def _keep(self, name: str, table: pl.DataFrame, kind: overwriting.Kind) -> list[str]:
         """Write a table into the folder, beside any file of that name that is the user's own. Gives notices."""
@@ -286,25 +301,31 @@ class Results:
         """Each tested set's mean of a measure, with its 95% interval. It is drawn on `ax`, or else on new axes."""
         from aglab.report import plots
 
-        return plots.set_means(self.summary(), measure, ax)
+        return self._with_unit(plots.set_means(self.summary(), measure, ax), measure, "xlabel")
 
     def plot_curves(self, measure: str = "error", ax: Axes | None = None) -> Axes:
         """The monitored sets at each checkpoint."""
         from aglab.report import plots
 
-        return plots.curves(self.summary("curves"), measure, "step", ax)
+        return self._with_unit(plots.curves(self.summary("curves"), measure, "step", ax), measure)
 
     def plot_online(self, measure: str = "error", ax: Axes | None = None) -> Axes:
         """The means of the trials up to each checkpoint, in phases with `online`."""
         from aglab.report import plots
 
-        return plots.curves(self.summary("online"), measure, "step", ax)
+        return self._with_unit(plots.curves(self.summary("online"), measure, "step", ax), measure)
 
     def plot_positions(self, measure: str = "error", ax: Axes | None = None) -> Axes:
         """The tested sets at each position, in tests with `by_position`."""
         from aglab.report import plots
 
-        return plots.curves(self.summary("positions"), measure, "position", ax)
+        return self._with_unit(plots.curves(self.summary("positions"), measure, "position", ax), measure)
+
+    def _with_unit(self, axes: Axes, measure: str, axis: str = "ylabel") -> Axes:
+        from aglab.report import plots
+
+        axes.set(**{axis: plots.axis_label(measure, " or ".join(self._cells[Cells.SCALE].unique(maintain_order=True)))})
+        return axes
 
     def headline(self, rows: int = 40) -> list[pl.DataFrame]:
         """The tables that sum a run up: its tests (or else its last checkpoints), criteria and contrasts."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from aglab import limits
 from aglab.errors import InputError, at_most
+from aglab.stimuli.followers import even_followers
 from aglab.stimuli.tokens import Item
 
 
@@ -18,7 +19,12 @@ def kinds(words: Sequence[Item], no_repeat: str) -> list[Item]:
 
 
 def in_order(
-    words: Sequence[Item], times: Any, no_repeat: str, pause: str | None, random: np.random.Generator
+    words: Sequence[Item],
+    times: Any,
+    no_repeat: str,
+    pause: str | None,
+    random: np.random.Generator,
+    balanced: bool = False,
 ) -> list[Item]:
     """The words in random order. `times` counts all words alike, each word, or each word's followers."""
     times = times if isinstance(times, list) else [times] * len(words)
@@ -29,9 +35,17 @@ def in_order(
     counts = [sum(row) for row in times] if table else times
     size = sum(count * (len(word) + bool(pause)) for word, count in zip(words, counts))
     at_most(size, limits.TOKENS, "tokens in the stream", "Lower 'times'.")
-    bag = _circuit(times, random) if table else random.permutation(np.repeat(np.arange(len(words)), counts)).tolist()
-    if no_repeat != "none" and not table:
-        bag = _without_repeats(bag, kinds(words, no_repeat), random)
+    if table:
+        bag = _circuit(times, random)
+    else:
+        bag = random.permutation(np.repeat(np.arange(len(words)), counts)).tolist()
+        kind = None if no_repeat == "none" else kinds(words, no_repeat)
+        if kind:
+            bag = _without_repeats(bag, kind, random)
+        if balanced:
+            bag = _circuit(even_followers(counts, kind, random), random)
+            cut = random.integers(len(bag))  # a circuit can be entered anywhere
+            bag = bag[cut:] + bag[:cut]
     spoken = [(*word, pause) for word in words] if pause else words
     return [spoken[word] for word in bag]
 

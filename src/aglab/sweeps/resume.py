@@ -13,11 +13,11 @@ import polars as pl
 
 from aglab.common.columns import Cells, factors_of
 from aglab.common.manifests import ANOTHER_FOLDER, RUN, write_manifest
+from aglab.common.settings import flatten
 from aglab.common.writing import writing
 from aglab.errors import InputError, listing
 from aglab.experiment import format_1
 from aglab.experiment.factors import SETTABLE
-from aglab.experiment.overrides import flatten
 from aglab.experiment.resolving import portable
 from aglab.results.folder import VERSION, computed_by, is_recorded, name_of, places_in, read_cells
 from aglab.results.reader import Reader

@@ -16,13 +16,24 @@ _RULE = (
 )
 
 
-def write_page(folder: Path, title: str, subject: int, cues: pl.DataFrame, suspects: pl.DataFrame) -> Path:
+def write_page(folder: Path, title: str, subject: int, tables: dict[str, pl.DataFrame]) -> Path:
     lead = f"Could a learner pass the test without the rule? These are the stimuli of subject {subject}. {_RULE}"
     page = Page(folder, f"Audit: {title}", lead)
+    cues = tables["audit"]
+    marks = ["flagged", "intended"]
     page.heading("Cues that separate the sets")
-    page.table(cues.filter("flagged").drop("flagged"), otherwise="None.")
+    page.table(cues.filter("flagged").drop(marks), otherwise="None.")
+    if cues["intended"].any():
+        page.heading("Cues that are meant to")
+        page.table(cues.filter("intended").drop(marks))
     page.heading("Suspect items")
-    page.table(suspects, otherwise="No test item occurs in training, and no label contradicts a grammar under [audit].")
+    page.table(
+        tables["items"], otherwise="No test item occurs in training, and no label contradicts a grammar under [audit]."
+    )
     page.heading("Cues that do not")
-    page.table(cues.filter(flagged=False).drop("flagged"), otherwise="None." if len(cues) else "No test has two sets.")
+    page.table(
+        cues.filter(flagged=False, intended=False).drop(marks),
+        otherwise="None." if len(cues) else "No test has two sets.",
+    )
+    page.text("cues.csv has every item's value on every cue.")
     return page.write()

@@ -76,7 +76,9 @@ def _beside_people(page: Page, tables: dict[str, pl.DataFrame], studies: dict[st
             high=pl.col("people") + margin,
         )
         caption = "People's means with 95% intervals, and the learners that are best over all studies."
-        page.figure(f"study-{name}", fits.by_condition(means, literal(study.human.measure)), caption, ("svg",))
+        chance = 0.5 if study.human.task == "choice" else None
+        caption += " The dotted line is chance." if chance else ""
+        page.figure(f"study-{name}", fits.by_condition(means, literal(study.human.measure), chance), caption, ("svg",))
         page.table(tables["explained"].filter(study=name).select("learner", "explained", "low", "high", "rmse", "note"))
 
 

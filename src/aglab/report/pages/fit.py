@@ -7,6 +7,7 @@ import polars as pl
 from aglab.common.formatting import readable_comparison, readable_recovery, with_intervals
 from aglab.experiment.fits import Data, Fitting
 from aglab.report import fits
+from aglab.report.methods import scored
 from aglab.report.page import Page
 
 _RESPONSES = {
@@ -37,6 +38,7 @@ def write_page(
     ceiling: str | None,
     notices: list[str],
     tables: dict[str, pl.DataFrame],
+    methods: list[str],
 ) -> Path:
     """`networks` has each model's number of them, and whether that is for each participant.
 
@@ -56,6 +58,8 @@ def write_page(
         _each(page, tables["participants"])
     if "recovery" in tables:
         _recovery(page, tables["recovery"], tables["recovered"])
+    page.heading("Methods")
+    page.text(*methods, _formula(data) + ".")
     return page.write()
 
 
@@ -86,10 +90,13 @@ def _beside_people(page: Page, data: Data, means: pl.DataFrame) -> None:
     how = "People's means have 95% intervals over participants. Models are as fitted to all the data."
     if data.task == "time":
         how += f" Means are {'geometric, and ' if data.log else ''}without the differences between people's baselines."
+    how += f" Errors are of {scored(data.score)}, unless a model has its own 'score'."
+    chance = 0.5 if data.task == "choice" else None
+    how += " The dotted line is chance." if chance else ""
     page.heading("People beside models")
     conditions = means.filter(view="condition")
     if conditions["level"].n_unique() <= _MOST_LEVELS:
-        page.figure("conditions", fits.by_condition(conditions, response), f"By condition. {how}")
+        page.figure("conditions", fits.by_condition(conditions, response, chance), f"By condition. {how}")
     else:
         page.text("There are too many conditions for a figure. means.csv has them.")
     page.figure(
@@ -98,7 +105,9 @@ def _beside_people(page: Page, data: Data, means: pl.DataFrame) -> None:
         "By item, in each condition. A larger point has more participants. On the line, model and people agree.",
     )
     page.figure(
-        "trials", fits.over_time(means.filter(view="trial"), response), f"Over time, in stretches of trials. {how}"
+        "trials",
+        fits.over_time(means.filter(view="trial"), response, chance),
+        f"Over time, in stretches of trials. {how}",
     )
 
 
@@ -117,15 +126,18 @@ def _settings(page: Page, unit: str, tables: dict, models: list[str]) -> None:
         page.figure("settings", fits.profiles(tried, tables["settings"], models), caption)
 
 
+def _formula(data: Data) -> str:
+    return "The rule is " + ("log " if data.task == "time" and data.log else "") + _RULES[data.task]
+
+
 def _rule(page: Page, data: Data, networks: dict[str, tuple[int, bool]], rules: pl.DataFrame) -> None:
-    rule = ("log " if data.task == "time" and data.log else "") + _RULES[data.task]
     added = [*data.predictors, *(["a practice curve"] if data.has_practice else [])]
     if rules["parameter"].str.starts_with("condition = ").any():
         added.append("a shift of the criterion for each condition")
     sizes = [f"{name}, {n} for each {'participant' if own else 'condition'}" for name, (n, own) in networks.items()]
     page.heading("The response rule")
     page.text(
-        f"{rule}. " + (f"Beside the error stand: {', '.join(added)}. " if added else "")
+        f"{_formula(data)}. " + (f"Beside the error stand: {', '.join(added)}. " if added else "")
         + f"Predictions are averaged over simulated learners: {'; '.join(sizes)}. "
         "The intervals hold each model's settings fixed."
     )  # fmt: skip

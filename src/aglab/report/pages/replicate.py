@@ -1,10 +1,8 @@
 """The page of a replication."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
-from matplotlib.figure import Figure
 
 from aglab.report.page import Page
 
@@ -15,11 +13,14 @@ def write_page(
     citation: str,
     notices: list[str],
     claims: pl.DataFrame,
-    figures: Iterable[tuple[str, Figure, str]],
+    figures: dict[str, tuple[str, str]],
     readings: dict[str, str],
     sizes: dict[str, str],
 ) -> Path:
-    """Each figure comes with its name and its caption. `sizes` has a line on each experiment."""
+    """Each figure is SVG, with its caption: drawing it again would run the study's code.
+
+    `sizes` has a line on each experiment.
+    """
     page = Page(folder, title, citation)
     page.text(*notices, kind="notice")
     page.heading("Claims")
@@ -35,10 +36,10 @@ def write_page(
             "Test": row["test"],
         }
         page.card(row["claim"], row["verdict"], {name: text for name, text in facts.items() if text})
-    for number, (name, figure, caption) in enumerate(figures):
-        if not number:
-            page.heading("Figures")
-        page.figure(name, figure, caption)
+    if figures:
+        page.heading("Figures")
+    for image, caption in figures.values():
+        page.image(image.encode(), caption)
     page.heading("Readings taken" if readings else "Experiments")
     page.table(pl.DataFrame({"Open point": list(readings), "Reading": list(readings.values())}))
     page.table(pl.DataFrame({"Experiment": list(sizes), "Size": list(sizes.values())}))

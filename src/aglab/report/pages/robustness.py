@@ -31,6 +31,8 @@ def write_page(
     page.text(*notices, kind="notice")
     page.table(tally)
     shown = tally.head(_SHOWN)
+    if len(tally) > _SHOWN:
+        page.text(f"The first {_SHOWN} of {len(tally):,} claims have a figure; readings.csv has all.", kind="notice")
     stems = [id if id.replace("-", "").isalnum() else f"contrast-{n}" for n, id in enumerate(shown["id"], 1)]
     for stem, row in zip(distinct(stems, str.casefold), shown.iter_rows(named=True)):
         own = readings.filter(id=row["id"])

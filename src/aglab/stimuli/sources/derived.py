@@ -71,6 +71,8 @@ class WordStream(Source, TextSettings):
     that says how often each word follows it."""
     no_repeat: Literal["word", "first", "none"] = "word"
     """Neighbouring words differ, differ in their first token, or are free."""
+    balanced: bool = False
+    """Each word is followed by each other as evenly as their numbers allow, and not by chance."""
     pause: str | None = None
     """A token that follows each word."""
     sentence: Count | None = None
@@ -80,7 +82,7 @@ class WordStream(Source, TextSettings):
     def _keys_apply(self) -> Self:
         self.forbid("item_end", where="beside 'stream'")
         if isinstance(self.times, list) and any(isinstance(row, list) for row in self.times):
-            self.forbid("no_repeat", where="when 'times' gives the transitions")
+            self.forbid("no_repeat", "balanced", where="when 'times' gives the transitions")
         if isinstance(self.stream, str):
             self.forbid("split", "drop", where="when the words come from a set")
         return self
@@ -113,7 +115,7 @@ class WordStream(Source, TextSettings):
 
     def make(self, name: str, scope: Scope, random: np.random.Generator) -> ItemList:
         pause = scope.terms.spell(self.pause) if self.pause else None
-        spoken = streams.in_order(self.words(name, scope), self.times, self.no_repeat, pause, random)
+        spoken = streams.in_order(self.words(name, scope), self.times, self.no_repeat, pause, random, self.balanced)
         if self.sentence:
             starts = range(0, len(spoken), self.sentence)
             items = [tuple(chain(*spoken[start : start + self.sentence])) for start in starts]

@@ -1,0 +1,63 @@
+"""Tested contrasts as sentences."""
+
+from typing import Any
+
+import polars as pl
+
+from aglab.experiment.questions import Contrast, Questions
+
+_MEASURES = {
+    "error": "mean error",
+    "correct": "accuracy",
+    "choice": "share of choices",
+    "discrimination": "discrimination index",
+    "trials": "number of trials",
+}
+
+
+def sentences(contrasts: pl.DataFrame, questions: Questions) -> list[str]:
+    """One for each row of `Results.numbered_contrasts`."""
+    labels = contrasts.columns[1 : contrasts.columns.index("phase")]
+    return [_sentence(row, labels, questions) for row in contrasts.iter_rows(named=True)]
+
+
+def label_of(row: dict[str, Any], labels: list[str]) -> str:
+    """The contrast, and the cell that it was tested in."""
+    where = [f"{name} = {row[name]}" for name in labels if row[name] not in (None, "main")]
+    return row["contrast"] + (f" ({', '.join(where)})" if where else "")
+
+
+def _sentence(row: dict[str, Any], labels: list[str], questions: Questions) -> str:
+    text = f"{label_of(row, labels)}: "
+    note = f" Note: {row['note']}." if row["note"] else ""
+    if row["difference"] is None:
+        return f"{text}untested.{note}"
+    text += f"{_values(row, questions.contrasts[row['.contrast']])}, a difference of {row['difference']:.3g}"
+    if row["low"] is not None:
+        text += f", {100 * (1 - questions.alpha):g}% CI [{row['low']:.3g}, {row['high']:.3g}]"
+    if row["t"] is not None and row["df"] is not None:
+        text += f", t({round(row['df'], 1):g}) = {row['t']:.2f}"
+    corrected = "" if row["p_corrected"] == row["p"] else "corrected "
+    if row["p_corrected"] is not None:
+        text += f", {corrected}{_p(row['p_corrected'])} over {row['over']}"
+    if row["p_subjects_corrected"] is not None and (row["p_corrected"] is None or "these items" in row["result"]):
+        text += f", {_p(row['p_subjects_corrected'])} over subjects alone"
+    return f"{text}. Result: {row['result']}.{note}"
+
+
+def _values(row: dict[str, Any], contrast: Contrast) -> str:
+    measure = _MEASURES.get(row["measure"], row["measure"].replace("_", " "))
+    first, second = (f"{row[name]:.3g}" for name in ("first", "second"))
+    if contrast.conditions:
+        is_gap = contrast.sets and row["measure"] not in ("choice", "discrimination")
+        measure = f"gap between the sets in {measure}" if is_gap else measure
+        one, other = (" and ".join(side) for side in contrast.sides)
+        return f"the {measure} was {first} in {one} and {second} in {other}"
+    assert contrast.sets
+    if row["measure"] in ("choice", "discrimination"):
+        return f"the {measure} for {contrast.sets[0]} was {first}, against {second} by chance"
+    return f"the {measure} was {first} for {contrast.sets[0]} and {second} for {contrast.sets[1]}"
+
+
+def _p(p: float) -> str:
+    return "p < .001" if p < 0.001 else f"p = {p:.3f}".replace("= 0.", "= .")
