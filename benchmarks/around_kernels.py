@@ -97,7 +97,7 @@ def measure(work: Work, workers: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    print("| Workload | Training kernel, s | One worker, s | Over the kernel | Two workers, s | Gain |")
+    print("| Workload, with SRNs | Training kernel, s | One worker, s | Over the kernel | Two workers, s | Gain |")
     print("|---|--:|--:|--:|--:|--:|")
     aglab.run(_small_cells({}))  # loads the kernels
     aglab.run(_drawn({"grammar": "reber"}, trials=1))

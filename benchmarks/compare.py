@@ -19,6 +19,7 @@ _XLA = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000
 XLA_WIDTHS = [{"XLA_FLAGS": f"{_XLA} --xla_cpu_{flag}"} for flag in ("prefer_vector_width=512", "max_isa=AVX2")]
 _AVX2 = {"XLA_FLAGS": f"{_XLA} --xla_cpu_max_isa=AVX2", "OPENBLAS_CORETYPE": "Haswell"}
 _AVX2 |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}
+_TITLES = {"torch": "PyTorch", "reservoirpy": "ReservoirPy"}
 
 
 def best(function: Callable[[], object], repeats: int = 4) -> tuple[float, float]:
@@ -103,22 +104,23 @@ def main() -> None:
         runs = [json.loads(subprocess.check_output(command, env=environment | tuning)) for tuning in tunings]
         return min(runs, key=lambda found: found["ns"])
 
-    print("| Workload | Program | ns a step | aglab is faster by | Peak MB | First call, extra s | Share of limit |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    columns = ["Workload", "aglab, ns a step", "JAX", "aglab is faster by"]
+    columns += [] if options.shapes else ["Other peer", "Share of limit"]
+    print(f"| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
+    asides = []
     for name, workload in (SHAPES if options.shapes else TARGETS).items():
         if options.words in name:
-            ours = run(name, "aglab")
-            for program in ("aglab", *(peer for peer in workload.peers if peer == "jax" or not options.avx2)):
-                found = ours if program == "aglab" else run(name, program)
-                cells = [name, program, f"{found['ns']:,.0f}", f"{found['ns'] / ours['ns']:.1f}x"]
-                cells += [
-                    f"{found['memory'] / 1024:,.0f}",
-                    f"{found['first']:.1f}",
-                    f"{ours['limit'] / ours['ns']:.0%}",
-                ]
-                for blank in (3,) if found is ours else (0, 6):
-                    cells[blank] = ""
-                print(f"| {' | '.join(cells)} |", flush=True)
+            before = run(name, "aglab")
+            peers = {peer: run(name, peer) for peer in workload.peers if peer == "jax" or not options.avx2}
+            ours = min(before, run(name, "aglab"), key=lambda found: found["ns"])  # JAX has had two processes too
+            others = ", ".join(f"{title} {peers[peer]['ns']:,.0f}" for peer, title in _TITLES.items() if peer in peers)
+            jax = peers["jax"]["ns"]
+            cells = [name, f"{ours['ns']:,.0f}", f"{jax:,.0f}", f"{jax / ours['ns']:.1f}x", others]
+            cells.append("" if "Transformer" in name else f"{ours['limit'] / ours['ns']:.0%}")
+            print(f"| {' | '.join(cells[: len(columns)])} |", flush=True)
+            for program, found in {"aglab": ours, **peers}.items():
+                asides.append(f"{name}, {program}: {found['memory'] / 1024:,.0f} MB, {found['first']:.1f} s to start")
+    print("", *asides, sep="\n")
 
 
 if __name__ == "__main__":

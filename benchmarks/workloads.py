@@ -55,7 +55,7 @@ def _train(**keys: Any) -> dict[str, Any]:
 
 
 TARGETS = {
-    "novelty exposure, 200 units": _novelty(("jax", "jax without flags", "reservoirpy")),
+    "novelty exposure, 200 units": _novelty(("jax", "reservoirpy")),
     "Elman SRN, 84 units": _elman(84, ("jax", "torch")),
     "Elman SRN, 128 units": _elman(128, ("jax", "torch")),
     "Elman SRN, 200 units": _elman(200, ("jax", "torch")),

@@ -29,7 +29,7 @@ SEGMENTATION = {
     "phases": [{"name": "listening", "train": "stream"}],
     "design": {"sets": ["words", "parts"], "items": 4, "repeats": 4, "participants": 12, "simulate": True},
 }
-BY_CHUNKS = ["transition", "gram frequency", "chunk strength"]
+BY_CHUNKS = ["transition", "gram frequency", "chunk", "feature"]
 SPANS = {
     "classes": {"A": ["a1", "a2"], "B": ["b1", "b2"], "X": [f"x{n}" for n in range(8)]},
     "stimuli": {"legal": {"pattern": "A[i] X B[i]"}, "illegal": {"pattern": "A[i] X B[i+1]"}},

@@ -11,6 +11,8 @@ import tomllib
 import pytest
 from helpers import ROOT, cli
 
+import aglab
+
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -43,8 +45,16 @@ def run(program, folder):
         del program[1:]
 
 
-def test_the_reference_is_current():
-    tool = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))
+def test_the_error_that_is_worked_by_hand():
+    text = (ROOT / "docs" / "introduction.md").read_text("utf-8")
+    keys = tomllib.loads(re.search(r"```toml\n(.*?)```", text, re.DOTALL)[1])
+    stated = [float(error) for error in re.findall(r"\*\*([\d.]+)\*\*", text)]
+    assert stated == pytest.approx(aglab.run(keys).trials["error"].to_list(), abs=5e-4)
+
+
+@pytest.mark.parametrize("name", ["write_reference.py", "write_python_reference.py"])
+def test_the_references_are_current(name):
+    tool = runpy.run_path(str(ROOT / "tools" / name))
     assert tool["PATH"].read_text("utf-8") == tool["text"]()
 
 

@@ -207,8 +207,12 @@ def design(file: File, out: Out = None, workers: Workers = None, set: Set = None
     from aglab.common.formatting import readable_balance, readable_found
 
     outcome = aglab.design(file, out, set=_changes(set), workers=workers)
-    tables = [readable_balance(outcome.details["balance"])]
+    balance = outcome.details["balance"]
     key = "A cue wins a pair if the first item has more of it, and ties count half."
+    if len(balance) > 40:
+        balance = balance.filter(balance["status"] != "balanced")
+        key += " Balanced cues are only in balance.csv and the report."
+    tables = [readable_balance(balance)] if len(balance) else []
     if "recovery" in outcome.details:
         tables.append(readable_found(outcome.details["recovery"]))
         key += " The second table says how often a fit finds the simulated model, and its mean lead in nats."

@@ -28,6 +28,7 @@ from aglab.report.stored import publish
 from aglab.results.outcome import Outcome, default_folder
 from aglab.results.overwriting import refuse_inputs
 from aglab.simulation.randomness import generator
+from aglab.stimuli.tokens import Stream
 from aglab.sweeps.running import Site, Where
 
 _FILES = ("items.csv", "experiment.toml", "participants.csv", "lists", "jspsych.html", "report.html", "figures")
@@ -195,6 +196,8 @@ def _cautions(experiment: Experiment, table: dict[str, Any], choices: list[Choic
     notices = []
     suspects = audit_tables(written, hearings(written, 1))["items"]
     tested = suspects.filter(pl.col("set").is_in(settings.sets))
+    if any(isinstance(item, Stream) for items in choices[0].version.sets.values() for item in items):
+        tested = tested.filter(pl.col("problem") != "occurs in training")  # as words and part-words are meant to
     for (problem, name), own in tested.partition_by("problem", "set", as_dict=True).items():
         notices.append(f"Of the chosen items of '{name}', {own['item'].n_unique()} are marked: {problem}.")
     phases = choices[0].version.phases

@@ -66,7 +66,8 @@ class Choice:
         scope = "" if self.is_proven else " among the most promising pairs"
         return (
             f"NOT BALANCED: no balanced set was found{scope}, so this is the nearest one. These cues could not be "
-            f"balanced {'; and these '.join(reasons)}. Widen the pools, lower 'items', or name a cue under 'intended'."
+            f"balanced {'; and these '.join(reasons)}. Widen the pools, lower 'items', raise 'tolerance', or name a "
+            "cue under 'intended'."
         )
 
 

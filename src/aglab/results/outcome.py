@@ -11,10 +11,20 @@ from aglab.results.results import Results
 
 @dataclass(frozen=True)
 class Outcome:
-    table: pl.DataFrame  # the main table, as in the folder's CSV file
+    """What a command found.
+
+    Attributes:
+        table: The main table, as in the folder's CSV file.
+        report: The path of report.html.
+        details: Further tables, by name.
+        results: The `Results` of each experiment that was run.
+        notices: What a reader must know.
+    """
+
+    table: pl.DataFrame
     report: Path
     details: dict[str, pl.DataFrame] = field(default_factory=dict)
-    results: dict[str, Results] = field(default_factory=dict)  # of each experiment
+    results: dict[str, Results] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
 
     def _repr_html_(self) -> str:

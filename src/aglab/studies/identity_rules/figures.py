@@ -46,12 +46,12 @@ def _routes(summary: pl.DataFrame, target: float) -> Figure:
 
 
 def figure_complete(complete: Results) -> Figure:
-    """Question 2. Accuracy on all 380 held-out triplets by three routes. The dotted line is the target."""
+    """Question 2. Accuracy on all 380 held-out triplets by three routes. The dotted line is what the claim asks."""
     return _routes(_accuracies(complete.trials, "route", "condition"), 0.99)
 
 
 def figure_neutral(neutral: Results) -> Figure:
-    """Question 3. Accuracy on the rule that a copy heard in 48 triplets, by route. The dotted line is the target."""
+    """Question 3. Accuracy on the rule that a copy heard in 48 triplets, by route. The dotted line is what the claim asks."""
     return _routes(_accuracies(heard_rule(neutral).filter(pl.col("set").is_in(GRAMMARS)), "condition", "set"), 0.95)
 
 
