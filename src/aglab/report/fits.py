@@ -45,6 +45,8 @@ def by_condition(means: pl.DataFrame, response: str, chance: float | None = None
         axes.axvline(chance, **CHANCE)
     axes.set_yticks(rows, [literal(level, 40) for level in people["level"]])
     axes.set(xlabel=response, ylim=(len(people) - 0.2, -0.5))
+    if response.startswith("Share"):  # the interval of a few people can reach far past what a share can be
+        axes.set_xlim(np.clip(axes.get_xlim(), -0.03, 1.03).tolist())
     legend(
         axes, handles, means["source"].unique(maintain_order=True).to_list(), loc="upper left", bbox_to_anchor=(1, 1)
     )

@@ -125,7 +125,7 @@ def set_means(
             keys = [*factors_of(table), "phase", "set"]
             own = subjects.join(table.select(*keys, ".y"), keys, maintain_order="left", nulls_equal=True)
             spread = 0.4 / len(sets) * (own["subject"].to_numpy() * 0.618 % 1 - 0.5)
-            axes.plot(own[measure], own[".y"] + spread, ".", color=color, alpha=0.3, markersize=4, markeredgewidth=0)
+            axes.plot(own[measure], own[".y"] + spread, ".", color=color, alpha=0.35, markersize=6, markeredgewidth=0)
         handles.append(axes.errorbar(mean, table[".y"], xerr=margin, fmt=marker, color=color, markersize=5, capsize=2))
         for height in table.filter(pl.col(measure).is_null())[".y"]:
             axes.text(0.01, height, "no score", color=color, va="center", size=8, transform=axes.get_yaxis_transform())

@@ -46,7 +46,7 @@ def grid(count: int, height: float = 2.4, across: int = 3, **shared: bool) -> tu
     """So many panels, in rows."""
     columns = min(count, across)
     rows = -(-count // columns)
-    figure, axes = panels(rows, columns, 6.5 if count > 1 else 3.6, rows * height + 0.2, **shared)
+    figure, axes = panels(rows, columns, 6.5, rows * height + 0.2, **shared)
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]

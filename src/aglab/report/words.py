@@ -15,10 +15,11 @@ _MEASURES = {
 }
 
 
-def sentences(contrasts: pl.DataFrame, questions: Questions) -> list[str]:
-    """One for each row of `Results.numbered_contrasts`."""
+def sentences(contrasts: pl.DataFrame, questions: Questions, among: int) -> list[str]:
+    """One for each row of `Results.numbered_contrasts`, which has `among` rows in all."""
     labels = contrasts.columns[1 : contrasts.columns.index("phase")]
-    return [_sentence(row, labels, questions) for row in contrasts.iter_rows(named=True)]
+    corrected = "corrected " if among > 1 and questions.correction != "none" else ""
+    return [_sentence(row, labels, questions, corrected) for row in contrasts.iter_rows(named=True)]
 
 
 def label_of(row: dict[str, Any], labels: list[str]) -> str:
@@ -27,7 +28,7 @@ def label_of(row: dict[str, Any], labels: list[str]) -> str:
     return row["contrast"] + (f" ({', '.join(where)})" if where else "")
 
 
-def _sentence(row: dict[str, Any], labels: list[str], questions: Questions) -> str:
+def _sentence(row: dict[str, Any], labels: list[str], questions: Questions, corrected: str) -> str:
     text = f"{label_of(row, labels)}: "
     note = f" Note: {row['note']}." if row["note"] else ""
     if row["difference"] is None:
@@ -37,11 +38,10 @@ def _sentence(row: dict[str, Any], labels: list[str], questions: Questions) -> s
         text += f", {100 * (1 - questions.alpha):g}% CI [{row['low']:.3g}, {row['high']:.3g}]"
     if row["t"] is not None and row["df"] is not None:
         text += f", t({round(row['df'], 1):g}) = {row['t']:.2f}"
-    corrected = "" if row["p_corrected"] == row["p"] else "corrected "
     if row["p_corrected"] is not None:
         text += f", {corrected}{_p(row['p_corrected'])} over {row['over']}"
     if row["p_subjects_corrected"] is not None and (row["p_corrected"] is None or "these items" in row["result"]):
-        text += f", {_p(row['p_subjects_corrected'])} over subjects alone"
+        text += f", {corrected}{_p(row['p_subjects_corrected'])} over subjects alone"
     return f"{text}. Result: {row['result']}.{note}"
 
 

@@ -191,7 +191,7 @@ class Results:
     def in_words(self, most: int = 100) -> list[str]:
         """A sentence for each of the first contrasts, with its t, degrees of freedom and interval."""
         table = self._concerned()
-        return words.sentences(table.head(most), self.questions) if len(table) else []
+        return words.sentences(table.head(most), self.questions, len(self.numbered_contrasts())) if len(table) else []
 
     def _concerned(self) -> pl.DataFrame:
         table = self.numbered_contrasts()

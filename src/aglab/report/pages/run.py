@@ -108,7 +108,7 @@ def _positions(table: pl.DataFrame, procedures: dict[str, dict[str, Any]]) -> st
 
 def _contrasts(page: Page, numbered: pl.DataFrame, questions: Questions, cells: pl.DataFrame) -> None:
     page.heading("Contrasts")
-    page.text(*words.sentences(numbered.head(_WORDED), questions))
+    page.text(*words.sentences(numbered.head(_WORDED), questions, len(numbered)))
     labels = numbered.columns[1 : numbered.columns.index("phase")]
     scales = [cells[Cells.SCALE][rows[0]] for rows in numbered[".rows"].head(_WORDED)]
     quantities = [plots.axis_label(measure, scale) for measure, scale in zip(numbered["measure"], scales)]

@@ -51,7 +51,7 @@ def figure_complete(complete: Results) -> Figure:
 
 
 def figure_neutral(neutral: Results) -> Figure:
-    """Question 3. Accuracy on the rule that a copy heard in 48 triplets, by route. The dotted line is what the claim asks."""
+    """Question 3. Accuracy on the rule that a copy heard in 48 triplets, by route. The claim asks for the line."""
     return _routes(_accuracies(heard_rule(neutral).filter(pl.col("set").is_in(GRAMMARS)), "condition", "set"), 0.95)
 
 
