@@ -210,7 +210,26 @@ def test_edits_and_collected_data_are_safe(tmp_path):
     written.write_text(original)
     with pytest.raises(aglab.InputError, match="holds data"):
         aglab.design(SPANS, tmp_path, set={"design.items": 4})
+    with pytest.raises(aglab.InputError, match="fewer participants"):
+        aglab.design(SPANS, tmp_path, set={"design.participants": 8})
     assert written.read_text() == original
+
+
+def test_a_fit_hears_no_phase_that_comes_after_the_test(tmp_path):
+    phases = [*SPANS["phases"], {"name": "later", "train": "illegal", "repeats": 9}, {"name": "again", "test": "legal"}]
+    contrasts = [{"sets": ["legal", "illegal"], "phase": "again"}]
+    outcome = aglab.design(SPANS | {"phases": phases, "contrasts": contrasts}, tmp_path / "a")
+    aglab.design(SPANS, tmp_path / "b")
+    assert (tmp_path / "a" / "experiment.toml").read_text() == (tmp_path / "b" / "experiment.toml").read_text()
+    assert any("later, again" in notice for notice in outcome.notices)
+
+
+def test_foils_without_a_common_syllable_are_the_words_of_the_second_language(tmp_path):
+    foils = ["ro go la", "bu bi da", "ku pa do", "ti tu pi"]
+    changes = {"stimuli.parts": {"items": foils}, "design": {"languages": 2, "intended": BY_CHUNKS}}
+    outcome = aglab.design(SEGMENTATION, tmp_path, set=changes)
+    assert set(outcome.table.filter(condition="language 2", set="words")["item"]) == set(foils)
+    assert any("test 4 as right items" in notice for notice in outcome.notices)
 
 
 def test_drawn_trials_become_one_list(tmp_path):

@@ -31,6 +31,25 @@ def test_a_contrast_in_words_is_scipys_t_test():
     assert f"{means['good'].mean():.3g} for good and {means['bad'].mean():.3g} for bad" in sentence
 
 
+def test_words_give_no_t_beside_another_p_and_tell_of_censoring(tmp_path):
+    contrasts = [{"sets": ["good", "bad"], "measure": "choice"}, {"conditions": ["a", "b"], "measure": "trials"}]
+    conditions = {"a": {}, "b": {"phases": {"train": {"epochs": 700}}}}
+    changes = {"phases.train.until": {"above": 0.9999}, "stimuli.good.items": ["a x b", "c x d", "a x"], "subjects": 9}
+    changes["stimuli.bad.items"] = ["a x d", "c x b", "a d"]
+    results = aglab.run(small(**changes, contrasts=contrasts, conditions=conditions), tmp_path)
+    rows = results.contrasts().to_dicts()
+    raised = 0
+    for row, sentence in zip(rows, results.in_words(), strict=True):
+        if row["t"] is not None:
+            is_of_t = row["p"] == pytest.approx(2 * stats.t.sf(abs(row["t"]), row["df"]))
+            assert (", t(" in sentence) == is_of_t
+            raised += not is_of_t
+    assert raised
+    assert "90 in a and 2,100 in b" in sentence
+    assert "18 subjects never met the criterion" in sentence
+    assert "each stopped once its activation on 'good' was at least 0.9999" in text_of(tmp_path / "report.html")
+
+
 def test_a_page_states_defaults_units_and_scored_positions(tmp_path):
     changes = {"phases.test.score": "last", "sweep.learner.units": list(range(2, 12))}
     aglab.run(small(**CONTRAST, **changes), tmp_path)

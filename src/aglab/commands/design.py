@@ -1,6 +1,7 @@
 """Choosing an experiment's test items, and writing the files for its participants."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,7 +16,7 @@ from aglab.designing.choices import Choice, intended_in, matched, refuse_small_p
 from aglab.designing.disagreement import most_telling
 from aglab.designing.evidence import Familiarity, familiarities
 from aglab.designing.folder import write_files
-from aglab.designing.languages import languages_of
+from aglab.designing.languages import other_languages, reversals
 from aglab.designing.recovery import Chooser, recovery
 from aglab.designing.trial_lists import assignment, trial_lists
 from aglab.designing.versions import Version, version_of
@@ -60,14 +61,24 @@ def design(
         with within("design"):
             rivals, source = _models(experiment, settings)
     versions, seed, inputs = _versions(experiment, settings, notices)
-    wanted = list(dict.fromkeys([*rivals, *filter(None, [source])]))
-    choices = []
-    scores = {}
-    for version in versions:
+    scores: dict[str, dict[str, Familiarity]] = {}
+
+    def choose(version: Version, language: int) -> Choice:
+        version = _in_language(version, language) if settings.languages > 1 else version
         with within(experiment.place({"condition": version.name})):
+            wanted = list(dict.fromkeys([*rivals, *filter(None, [source])]))
             scores[version.name] = familiarities(experiment, version, wanted, settings.sensitivity, site)
             with within("design"):
-                choices.append(_chosen(version, settings, [scores[version.name][name] for name in rivals], seed))
+                return _chosen(version, settings, [scores[version.name][name] for name in rivals], seed)
+
+    choices = []
+    for version in versions:
+        languages = [choose(version, 1)]
+        with within(experiment.name), within("design"):
+            others = other_languages(languages[0], settings.languages - 1, generator(seed, 0, "languages"))
+        languages += [choose(other, number) for number, other in enumerate(others, 2)]
+        notices += [reversals(languages)] if others else []
+        choices += languages
 
     with within(experiment.name):
         lists = trial_lists(choices, settings, seed)
@@ -81,7 +92,7 @@ def design(
             choices, [{name: own[name] for name in rivals} for own in scores.values()], settings, seed
         )
     table = experiments.experiment_table(experiment, choices, settings)
-    trouble = [_placed(choice, choice.trouble()) for choice in choices if choice.conflicts]
+    trouble = [_placed(choice.version.name, choice.trouble()) for choice in choices if choice.conflicts]
     notices = [
         *(trouble or [_verdict(settings)]),
         *dict.fromkeys(notices),
@@ -99,15 +110,14 @@ def design(
     refuse_inputs([folder / each for each in files], [*inputs, experiment.folder / Path(experiment.name).name])
     with lock_folder(folder, Command("design"), _FILES) as manifest:
         write_files(folder, manifest, files)
-        exposures = {phase: len(own) for phase, own in lists[0].phases.items()}
         report = publish(
             "design",
             folder,
             title=experiment.questions.title or name,
             settings=settings,
             seed=seed,
-            pools={version.name: [len(version.sets[pool]) for pool in version.pools] for version in versions},
-            trials=exposures,
+            pools={version.condition: [len(version.sets[pool]) for pool in version.pools] for version in versions},
+            trials={each.choice.version.condition: each.sizes for each in lists},
             notices=notices,
             tables=tables,
         )
@@ -133,7 +143,7 @@ def _models(experiment: Experiment, settings: Designing) -> tuple[list[str], str
 
 
 def _versions(experiment: Experiment, settings: Designing, notices: list[str]) -> tuple[list[Version], int, list[Path]]:
-    """Every condition in every language; the seed; and the files that were read."""
+    """The conditions; the seed; and the files that were read."""
     conditions, *swept = experiment.factors
     for factor in swept:
         if any(changes.keys() - {"learner", "subjects"} for _, changes in factor.levels):
@@ -141,14 +151,17 @@ def _versions(experiment: Experiment, settings: Designing, notices: list[str]) -
     cells = [experiment.cell({"condition": name}, [own, {"learner": "default"}]) for name, own in conditions.levels]
     versions = []
     for cell in cells:
-        name = cell.labels["condition"]
         with within(experiment.place(cell.labels)):
-            version = version_of(name, cell.procedure, settings.sets, notices)
+            version = version_of(cell.labels["condition"], cell.procedure, settings.sets, notices)
             with within("design"):
                 refuse_small_pools(version, settings.items)
-                random = generator(cell.procedure.seed, 0, "languages")
-                versions += languages_of(version, settings.languages, random, alone=name == ONLY_CONDITION)
+        versions.append(version)
     return versions, cells[0].procedure.seed, [each.path for cell in cells for each in cell.inputs]
+
+
+def _in_language(version: Version, number: int) -> Version:
+    condition = "" if version.condition == ONLY_CONDITION else f"{version.condition}, "
+    return replace(version, name=f"{condition}language {number}")
 
 
 def _chosen(version: Version, settings: Designing, rivals: list[Familiarity], seed: int) -> Choice:
@@ -177,8 +190,8 @@ def _recovery(
     return recovery(scores, designs, settings.task, each, random)
 
 
-def _placed(choice: Choice, text: str) -> str:
-    return text if choice.version.name == ONLY_CONDITION else f"{choice.version.name}: {text}"
+def _placed(condition: str, text: str) -> str:
+    return text if condition == ONLY_CONDITION else f"{condition}: {text}"
 
 
 def _verdict(settings: Designing) -> str:
@@ -198,8 +211,8 @@ def _cautions(experiment: Experiment, table: dict[str, Any], choices: list[Choic
     tested = suspects.filter(pl.col("set").is_in(settings.sets))
     if any(isinstance(item, Stream) for items in choices[0].version.sets.values() for item in items):
         tested = tested.filter(pl.col("problem") != "occurs in training")  # as words and part-words are meant to
-    for (problem, name), own in tested.partition_by("problem", "set", as_dict=True).items():
-        notices.append(f"Of the chosen items of '{name}', {own['item'].n_unique()} are marked: {problem}.")
+    for (condition, name, problem), own in tested.partition_by("condition", "set", "problem", as_dict=True).items():
+        notices.append(_placed(str(condition), f"Of the chosen items of '{name}', {len(own)} are marked: {problem}."))
     phases = choices[0].version.phases
     if epochs := [phase.name for phase in phases if isinstance(phase, Training) and phase.epochs > 1]:
         notices.append(f"Participants hear {listing(epochs)} once, with its 'repeats'. Its 'epochs' are for models.")

@@ -12,7 +12,7 @@ from aglab.common.manifests import Command, lock_folder, write_manifest
 from aglab.common.paths import Place, user_path
 from aglab.common.writing import write_tables
 from aglab.experiment.procedure import with_defaults
-from aglab.fitting import individuals, predictions, recovery, tables
+from aglab.fitting import individuals, lists, predictions, recovery, tables
 from aglab.fitting.problem import Problem, model_tables
 from aglab.fitting.solution import Solution, solve
 from aglab.fitting.store import Store
@@ -101,9 +101,14 @@ def _methods(solution: Solution) -> list[str]:
     }
     models = {name: registry.describe(cell.learner, complete=True) for name, cell in cells.items()}
     procedure = with_defaults(next(iter(problem.plain.cells(()).values())).procedure.table)
+    of_data = (lists.TRIALS, lists.FOILS, lists.EXPOSURE)
+    procedure["phases"] = [phase for phase in procedure["phases"] if phase["name"] not in of_data]
+    procedure["stimuli"] = {name: own for name, own in procedure["stimuli"].items() if name not in of_data}
     tables = {name: table for name, table in model_tables(problem.experiment).items() if name in cells}
     counts = len(trials.everyone), int(trials.fitted.sum())
-    return methods.of_fit(counts, models, tables, procedure, list(problem.plain.lists.groups), problem.settings)
+    return methods.of_fit(
+        counts, models, tables, procedure, list(problem.plain.lists.groups), trials.data, problem.settings
+    )
 
 
 def _texts(solution: Solution) -> dict[str, list[dict[str, str]]]:

@@ -10,6 +10,7 @@ from aglab.designing.choices import Choice
 from aglab.experiment.designs import Designing
 from aglab.experiment.experiment import Experiment
 from aglab.experiment.loading import anchored
+from aglab.experiment.phases import names
 
 EXPERIMENT = "experiment.toml"
 SIMULATED = "simulated.csv"
@@ -70,7 +71,13 @@ def _contrasts(experiment: Experiment, choices: Sequence[Choice], settings: Desi
         named = [conditions] if isinstance(conditions, str) else conditions
         return [each.version.name for each in choices if each.version.condition in named] or named
 
-    contrasts = [each.model_dump(exclude_unset=True) for each in experiment.questions.contrasts]
+    phases = {phase["name"] for each in choices for phase in each.version.keys["phases"]}
+    sets = {name for each in choices for name in each.version.sets}
+    contrasts = [
+        each.model_dump(exclude_unset=True)
+        for each in experiment.questions.contrasts
+        if set(names(each.phase)) <= phases and {*names(each.sets), *names(each.set)} <= sets
+    ]
     if not any(set(each.get("sets", [])) == set(settings.sets) for each in contrasts):
         contrasts.append({"sets": settings.sets})
     for contrast in contrasts:
@@ -89,7 +96,7 @@ def _data(choices: Sequence[Choice], settings: Designing) -> Table:
     data: Table = {"file": f"{DATA}/*.csv", "task": settings.task, "participant": "participant"}
     data |= {"condition": "condition"} if len(choices) > 1 else {}
     data |= {"where": {"phase": tests}, "item": "item", "split": "spaces"}
-    by = ["level"] if settings.crossed else []
+    by = ["cue_level"] if settings.crossed else []
     if settings.task == "choice":
         data |= {"foil": "foil", "response": "correct", "covariates": "item_left"}
     else:

@@ -4,6 +4,7 @@ The manifest has a checksum of each file as it was written.
 """
 
 import hashlib
+from collections.abc import Collection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,8 +32,10 @@ def write_files(folder: Path, manifest: dict[str, Any], files: Files) -> None:
             raise InputError(
                 f"{folder}: you have changed {listing(edited)}, which this design would replace. {ANOTHER_FOLDER}"
             )
-        if any(name.startswith("lists/") for name in present) and any((folder / DATA).glob("[!.]*")):
-            raise InputError(f"{folder / DATA} holds data that were gathered with other lists. {ANOTHER_FOLDER}")
+        if _upsets_study(folder, Path(temporary), present) and any((folder / DATA).glob("[!.]*")):
+            raise InputError(
+                f"{folder / DATA} holds data, and this design has other lists or fewer participants. {ANOTHER_FOLDER}"
+            )
         for name in changed:
             if name not in now:
                 (folder / name).unlink(missing_ok=True)
@@ -42,6 +45,13 @@ def write_files(folder: Path, manifest: dict[str, Any], files: Files) -> None:
                 move(Path(temporary, name), folder / name)
     (folder / DATA).mkdir(exist_ok=True)
     write_manifest(folder, {"kind": "design", "written": now})
+
+
+def _upsets_study(folder: Path, new: Path, replaced: Collection[str]) -> bool:
+    """Participants may be added at the end."""
+    people = "participants.csv"
+    is_cut = people in replaced and not (new / people).read_bytes().startswith((folder / people).read_bytes())
+    return is_cut or any(name.startswith("lists/") for name in replaced)
 
 
 def _is_own(name: str) -> bool:

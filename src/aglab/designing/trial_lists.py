@@ -28,6 +28,14 @@ class TrialList:
     choice: Choice
     phases: dict[str, pl.DataFrame]  # in their order. The last is the test.
 
+    @property
+    def sizes(self) -> dict[str, tuple[int, int]]:
+        """For each phase, its whole items and its tokens in streams."""
+        tokens = {
+            name: int(rows["in_stream"].sum()) if "in_stream" in rows else 0 for name, rows in self.phases.items()
+        }
+        return {name: (len(rows) - tokens[name], tokens[name]) for name, rows in self.phases.items()}
+
 
 def trial_lists(choices: Sequence[Choice], settings: Designing, seed: int) -> list[TrialList]:
     lists: list[TrialList] = []
@@ -91,7 +99,7 @@ def _test(choice: Choice, settings: Designing, sides: np.ndarray, random: np.ran
     answers = []
     for repeat in range(settings.repeats):
         for pair, items in enumerate(zip(*choice.sets.values())):
-            front: Row = {"pair": pair + 1} | ({"level": choice.levels[pair]} if choice.levels else {})
+            front: Row = {"pair": pair + 1} | ({"cue_level": choice.levels[pair]} if choice.levels else {})
             texts = [" ".join(item) for item in items]
             shown = [_shown(item, choice, settings) for item in items]
             if settings.task == "choice":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from aglab import limits
 from aglab.analysis.cues import cue_values
-from aglab.errors import InputError, refuse_unknown
+from aglab.errors import InputError, listing, refuse_unknown
 from aglab.experiment.phases import Phase, Testing, Training
 from aglab.experiment.procedure import Procedure
 from aglab.simulation.design import Design, design_of
@@ -71,6 +71,7 @@ def version_of(condition: str, given: Procedure, pools: Sequence[str], notices: 
     refuse_unknown("set", pools, given.stimuli)
     _refuse_what_has_no_list(given)
     table, test = _with_test(given, pools)
+    table = _without_later_training(table, test, notices)
     design = design_of(_with_shared_exposure(Procedure.parse(table)))
     design.check_streams(design.procedure.phases)
     materials = Materials(design, [1])
@@ -127,6 +128,16 @@ def _with_test(procedure: Procedure, pools: Sequence[str]) -> tuple[dict[str, An
         return table, tests[-1].name
     name = "test of the design" if any(phase.name == "test" for phase in procedure.phases) else "test"
     return table | {"phases": [*table["phases"], {"name": name, "test": list(pools)}]}, name
+
+
+def _without_later_training(table: dict[str, Any], test: str, notices: list[str]) -> dict[str, Any]:
+    """A fit trains its models on every phase, and participants are tested before these."""
+    phases = table["phases"]
+    tested = [phase["name"] for phase in phases].index(test)
+    end = next((n for n, phase in enumerate(phases) if n > tested and "train" in phase), len(phases))
+    if dropped := [phase["name"] for phase in phases[end:]]:
+        notices.append(f"These phases come after the test, and are in none of the files: {listing(dropped)}.")
+    return table | {"phases": phases[:end]}
 
 
 def _with_shared_exposure(procedure: Procedure) -> Procedure:

@@ -46,7 +46,7 @@ class Designing(Settings):
     simulate: StrictBool | str = False
     """Also write the responses of simulated participants who follow this one of the `models`; with `true`, the first,
     or else the `learner`."""
-    sensitivity: NonNegative = 1.0
+    sensitivity: NonNegative = 0.5
     """For simulated participants: the logits that one standard deviation of the pools' errors is worth."""
 
     @property

@@ -8,7 +8,8 @@ import polars as pl
 
 from aglab.common.settings import flatten
 from aglab.experiment.designs import Designing
-from aglab.experiment.fits import Fitting
+from aglab.experiment.fits import Data, Fitting
+from aglab.experiment.phases import Criterion
 from aglab.experiment.questions import Questions
 from aglab.version import __version__
 
@@ -49,6 +50,7 @@ _TASKS = {
     "yes-no": "said of each item whether it was like those heard",
     "rating": "rated each item from 1 to 7",
 }
+_UNTIL = {name: field.default for name, field in Criterion.model_fields.items()}
 _MOST = 8  # values in a list
 
 
@@ -67,10 +69,12 @@ def scored(positions: str | Sequence[int]) -> str:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, list) and len(json.dumps(value)) > 400:
+        return f"a list of {len(value):,}"
     if isinstance(value, float):
         return f"{value:.4g}"
     text = "automatic" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= 120 else f"{text[:120]} …"
+    return text if len(text) <= 400 else f"{text[:400]} …"
 
 
 def _keys(table: Table, told: Iterable[str] = ()) -> str:
@@ -111,23 +115,38 @@ def _sets(given: str | Sequence[str] | Table) -> str:
 
 
 def _phase(phase: Table, sets: Table) -> str:
-    told = ["name", "train", "test", "trials", "repeats", "epochs", "shuffle", "score", "monitor"]
+    told = ["name", "train", "test", "trials", "repeats", "epochs", "shuffle", "score", "monitor", "until"]
     positions = scored(phase.get("score", "all"))
     if "test" in phase:
-        text = f"{_sets(phase['test'])} were scored without learning, on {positions}"
-        text = text.replace(" were ", " was ", 1) if isinstance(phase["test"], str) or len(phase["test"]) == 1 else text
-    elif "trials" in phase:
-        text = f"learners were trained on {phase['trials']:,} items drawn at random from {_sets(phase['train'])}"
+        text = f"learners were tested on {_sets(phase['test'])} without learning, and scored on {positions}"
     else:
-        names = [phase["train"]] if isinstance(phase["train"], str) else phase["train"]
-        shuffle = phase.get("shuffle") or ("never" if any("by_subject" in sets[name] for name in names) else "once")
-        text = (
-            f"learners were trained on a list that held each item of {_sets(phase['train'])} "
-            f"{_times(phase.get('repeats', 1))}, and was heard {_times(phase.get('epochs', 1))} {_SHUFFLES[shuffle]}"
+        text = f"learners were trained on {_training(phase, sets)}"
+    if "until" in phase:
+        until = _UNTIL | phase["until"]
+        level = f"at least {until['above']:g}" if until["above"] is not None else f"at most {until['below']:g}"
+        checked = _sets(until.get("set") or phase["train"])
+        text += (
+            f". That was the most: each stopped once its {until['measure']} on {checked} was {level}, "
+            f"which was checked every {until['every']} trials on {positions}"
         )
     if phase.get("monitor"):
-        text += f", while {_sets(phase['monitor'])} could be followed on {positions}"
+        text += f". Meanwhile they were scored on {_sets(phase['monitor'])}, on {positions}"
     return f"In the phase '{phase['name']}', {text}{_aside(_keys(phase, told))}."
+
+
+def _training(phase: Table, sets: Table) -> str:
+    if "trials" in phase:
+        return f"{phase['trials']:,} items drawn at random from {_sets(phase['train'])}"
+    tables = [sets[name] for name in ([phase["train"]] if isinstance(phase["train"], str) else phase["train"])]
+    repeats, epochs = phase.get("repeats", 1), phase.get("epochs", 1)
+    is_one_item = len(tables[0].get("items", [])) == 1 or ("stream" in tables[0] and not tables[0].get("sentence"))
+    if len(tables) == 1 and is_one_item:
+        return f"{_sets(phase['train'])}, {_times(repeats * epochs)}"
+    shuffle = phase.get("shuffle") or ("never" if any("by_subject" in table for table in tables) else "once")
+    return (
+        f"a list that held each item of {_sets(phase['train'])} {_times(repeats)}, and was heard {_times(epochs)} "
+        f"{_SHUFFLES[shuffle]}"
+    )
 
 
 def _times(count: int) -> str:
@@ -163,6 +182,16 @@ def _software(versions: Table) -> str:
     return f"aglab {versions['aglab']}{_aside(others)}"
 
 
+def _changes(condition: Table) -> str:
+    """Items that are written out are only named."""
+    written = [
+        name for name, own in condition.get("stimuli", {}).items() if isinstance(own, Mapping) and "items" in own
+    ]
+    rest = {name: own for name, own in condition.get("stimuli", {}).items() if name not in written}
+    keys = _keys({**condition, "stimuli": rest}, [] if rest else ["stimuli"])
+    return "; ".join(filter(None, [f"its own items for {_sets(written)}" if written else "", keys]))
+
+
 def of_run(
     cells: pl.DataFrame,
     subjects: Sequence[int],
@@ -184,7 +213,7 @@ def of_run(
     described = [_learner([table for table in learners if table["kind"] == kind]) for kind in kinds]
     paragraphs = [f"{text}. Each was {'. Or it was '.join(described)}.", _procedure(procedure)]
 
-    changes = {name: _keys(own) for name, own in experiment.get("conditions", {}).items() if own}
+    changes = {name: _changes(own) for name, own in experiment.get("conditions", {}).items() if own}
     if factors:
         first = ", ".join(f"{name} = {cells[name][0]}" for name in factors)
         told = " ".join(f"The condition '{name}' set {own}." for name, own in list(changes.items())[: 2 * _MOST])
@@ -193,7 +222,8 @@ def of_run(
         paragraphs.append(
             f"Contrasts were two-sided t tests at the level {questions.alpha:g}, with {questions.over} as samples "
             f"unless a contrast says otherwise. The p values were {CORRECTIONS[questions.correction]}. A difference "
-            f"under {questions.floor:.0%} of the two values' sum counted as negligible."
+            f"under {questions.floor:.0%} of the two values' sum counted as negligible. For choices and accuracy, p "
+            "was never less than the chance that random labels would separate the items completely."
         )
     return paragraphs
 
@@ -204,6 +234,7 @@ def of_fit(
     models: Mapping[str, Table],
     procedure: Table,
     conditions: Sequence[str],
+    data: Data,
     settings: Fitting,
 ) -> list[str]:
     """`counts` are the participants and their fitted responses. `learners` are the `models` at their best settings."""
@@ -216,11 +247,22 @@ def of_fit(
         f"maximum likelihood. They were compared on the log likelihood of left-out {settings.leave_out}, in up to "
         f"{settings.folds} folds. These are the best settings for all the data. {' '.join(described)}",
         _procedure(procedure) + (f" That describes the condition '{conditions[0]}'." if conditions[1:] else ""),
+        _trials(data),
     ]
 
 
+def _trials(data: Data) -> str:
+    first = "Models then heard each participant's own exposure. " if data.exposure else ""
+    learning = "and each was then learned" if data.learn else "without learning"
+    return f"{first}The participants' trials were scored on {scored(data.score)}, {learning}."
+
+
 def of_design(
-    settings: Designing, seed: int, pools: Mapping[str, Sequence[int]], trials: Mapping[str, int], balance: pl.DataFrame
+    settings: Designing,
+    seed: int,
+    pools: Mapping[str, Sequence[int]],
+    trials: Mapping[str, Table],
+    balance: pl.DataFrame,
 ) -> str:
     sizes = [joined(dict.fromkeys(f"{own[n]:,}" for own in pools.values()), "or") for n in (0, 1)]
     sentences = [
@@ -244,10 +286,21 @@ def of_design(
         sentences.append(f"Half of the pairs were high in {settings.crossed}, and half were low.")
     if settings.languages > 1:
         sentences.append(f"There were {settings.languages} languages, in which the tokens had different roles.")
-    phases = joined(f"{count:,} trials of '{name}'" for name, count in trials.items())
+    for condition, phases in trials.items():
+        *exposures, _ = phases.items()
+        heard = joined(f"{_amount(*sizes)} ('{name}')" for name, sizes in exposures)
+        sentences.append(
+            f"{f'In the condition {condition!r}, participants' if len(trials) > 1 else 'Participants'} met {heard}."
+        )
+    runs = "The same answer was never correct" if settings.task != "rating" else "The same set never came"
     sentences.append(
-        f"{settings.participants} participants were assigned in turn to {len(pools) * settings.lists} lists, of which "
-        f"the first had {phases}. In the test they {_TASKS[settings.task]}, {_times(settings.repeats)}. The same "
-        f"answer was never correct more than {_times(settings.longest_run)} running."
+        f"In the test they {_TASKS[settings.task]}, {_times(settings.repeats)}. {runs} more than "
+        f"{_times(settings.longest_run)} running. The {settings.participants} participants were assigned in turn to "
+        f"{len(pools) * settings.languages * settings.lists} lists."
     )
     return " ".join(sentences)
+
+
+def _amount(items: int, tokens: int) -> str:
+    parts = [f"{items:,} items"] if items else []
+    return joined([*parts, f"an unbroken stream of {tokens:,} tokens"] if tokens else parts)

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from aglab.analysis.statistics import two_sided
+from aglab.common.formatting import cell_text
 from aglab.experiment.questions import Contrast, Questions
 
 _MEASURES = {
@@ -30,13 +33,19 @@ def label_of(row: dict[str, Any], labels: list[str]) -> str:
 
 def _sentence(row: dict[str, Any], labels: list[str], questions: Questions, corrected: str) -> str:
     text = f"{label_of(row, labels)}: "
-    note = f" Note: {row['note']}." if row["note"] else ""
+    is_floor = _is_raised(row)
+    notes = [row["note"], "so few items allow no smaller p, so no t is given" if is_floor else ""]
+    notes += [
+        f"{row['censored']} subjects never met the criterion, and count at their cap" if row.get("censored") else ""
+    ]
+    notes += [f"{row['diverged']} subjects diverged" if row["diverged"] else ""]
+    note = f" Note: {'; '.join(filter(None, notes))}." if any(notes) else ""
     if row["difference"] is None:
         return f"{text}untested.{note}"
-    text += f"{_values(row, questions.contrasts[row['.contrast']])}, a difference of {row['difference']:.3g}"
+    text += f"{_values(row, questions.contrasts[row['.contrast']])}, a difference of {cell_text(row['difference'])}"
     if row["low"] is not None:
-        text += f", {100 * (1 - questions.alpha):g}% CI [{row['low']:.3g}, {row['high']:.3g}]"
-    if row["t"] is not None and row["df"] is not None:
+        text += f", {100 * (1 - questions.alpha):g}% CI [{cell_text(row['low'])}, {cell_text(row['high'])}]"
+    if row["t"] is not None and row["df"] is not None and not is_floor:
         text += f", t({round(row['df'], 1):g}) = {row['t']:.2f}"
     if row["p_corrected"] is not None:
         text += f", {corrected}{_p(row['p_corrected'])} over {row['over']}"
@@ -45,9 +54,16 @@ def _sentence(row: dict[str, Any], labels: list[str], questions: Questions, corr
     return f"{text}. Result: {row['result']}.{note}"
 
 
+def _is_raised(row: dict[str, Any]) -> bool:
+    """Whether p is not that of t: see `over_items` in analysis/items.py."""
+    if None in (row["t"], row["df"], row["p"]):
+        return False
+    return bool(row["p"] > 1.001 * two_sided(np.array(row["t"]), np.array(row["df"])) + 1e-300)
+
+
 def _values(row: dict[str, Any], contrast: Contrast) -> str:
     measure = _MEASURES.get(row["measure"], row["measure"].replace("_", " "))
-    first, second = (f"{row[name]:.3g}" for name in ("first", "second"))
+    first, second = (cell_text(row[name]) for name in ("first", "second"))
     if contrast.conditions:
         is_gap = contrast.sets and row["measure"] not in ("choice", "discrimination")
         measure = f"gap between the sets in {measure}" if is_gap else measure

@@ -18,11 +18,11 @@ def write_page(
     settings: Designing,
     seed: int,
     pools: dict[str, list[int]],
-    trials: dict[str, int],
+    trials: dict[str, dict[str, tuple[int, int]]],
     notices: list[str],
     tables: dict[str, pl.DataFrame],
 ) -> Path:
-    """`pools` has their sizes in each condition, and `trials` those of each phase in the first list."""
+    """`pools` has their sizes in each condition, and `trials` each phase's items and tokens of streams."""
     balance = tables["balance"]
     page = Page(folder, f"Design: {title}")
     page.text(*notices, kind="notice")

@@ -124,7 +124,7 @@ def _contrasts(page: Page, numbered: pl.DataFrame, questions: Questions, cells: 
         f"Differences are first minus second, with uncorrected {1 - questions.alpha:.0%} intervals. d is Cohen's, "
         f"over subjects. p values are two-sided and {methods.CORRECTIONS[questions.correction]}. "
         f"{_scope(numbered)} A difference under {questions.floor:g} of the two values' sum is negligible. "
-        "Enough simulated subjects make any difference between them significant, so look at its size."
+        "Enough simulated subjects make any difference significant, so look at its size."
     )
     page.table(readable_contrasts(numbered.head(ROWS)), rows=len(numbered))
 
