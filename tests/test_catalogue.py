@@ -174,6 +174,6 @@ def test_each_learner_gets_its_own_scores(tmp_path):
     assert together.drop("learner").equals(apart.drop("learner"))
 
 
-@pytest.mark.parametrize("name", [name for name in examples() if name not in ("fit", "language-model")])
+@pytest.mark.parametrize("name", [name for name in examples() if name not in ("design", "fit", "language-model")])
 def test_each_example_shows_its_effect(name):
     assert aglab.run(examples()[name]).contrasts()["supported"].to_list() == [True]

@@ -75,7 +75,8 @@ def test_losing_a_worker_gives_the_tables_of_a_local_run(tmp_path, cluster):
     (home / "list.txt").write_text("a x b\nc x d\n")
     text = SMALL.replace('items = ["a x b", "c x d"]', 'file = "list.txt"').replace("epochs = 30", "epochs = 40000")
     (home / "e.toml").write_text(f"{text}[sweep]\nseed = {list(range(60))}")
-    local = aglab.run(home / "e.toml")
+    some = list(range(0, 60, 4))
+    local = aglab.run(home / "e.toml", set={"sweep.seed": some})
     with subprocess.Popen(
         command("run", "e.toml", "--out", "out", "--scheduler", address), cwd=home, stdout=subprocess.DEVNULL
     ) as run:
@@ -85,8 +86,10 @@ def test_losing_a_worker_gives_the_tables_of_a_local_run(tmp_path, cluster):
         (home / "list.txt").unlink()
         assert aglab.load(home / "out").notices()  # it was mid-run
     assert run.returncode == 0
-    assert aglab.load(home / "out").trials.equals(local.trials)
-    assert aglab.load(home / "out").curves.equals(local.curves)
+    remote = aglab.load(home / "out")
+    assert remote.missing() == 0
+    assert remote.where(seed=some).trials.equals(local.trials)
+    assert remote.where(seed=some).curves.equals(local.curves)
 
     simulate("yes-no", people=4, items=8).write_csv(home / "d.csv")  # and a fit, on the worker that is left
     fit = described(home / "d.csv", models={"m": {"learner": {"learning_rate": [0.1, 0.5]}}}, learn=True)

@@ -21,6 +21,7 @@ GROUPS = {
     "Your own studies": "claim Evidence Estimate mean_of difference learned",
     "Errors": "InputError RunError",
 }
+INTERNAL = {"owning", "as_planned", "numbered_contrasts", "located", "with_changes", "cell", "place", "under"}
 
 
 def call(name: str, function: Any) -> str:
@@ -41,7 +42,8 @@ def members(kind: type) -> list[str]:
     lines = []
     for name, member in vars(kind).items():
         is_value = isinstance(member, property | cached_property)
-        if not name.startswith(("_", "model_")) and (is_value or inspect.isroutine(member)) and member.__doc__:
+        is_public = not name.startswith(("_", "model_")) and name not in INTERNAL
+        if is_public and (is_value or inspect.isroutine(member)) and member.__doc__:
             summary = " ".join(inspect.cleandoc(member.__doc__).split("\n\n")[0].split())
             lines.append(f"- `.{name if is_value else call(name, getattr(kind, name))}`: {summary}")
     return lines

@@ -200,6 +200,10 @@ class Experiment:
         """From a procedure as JSON. Files are read once, however many learners meet them."""
         return lru_cache(maxsize=4096)(lambda text: resolve(json.loads(text), self.folder))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process reads the files for itself."""
+        return {key: value for key, value in vars(self).items() if key != "_resolve"}
+
     def __repr__(self) -> str:
         return f"Experiment({', '.join(f'{key}={value!r:.200}' for key, value in self.table.items())})"
 
