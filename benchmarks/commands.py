@@ -16,6 +16,8 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from fit_helpers import STUDIED, simulate
 
+from aglab.templates import examples
+
 
 def stream(tokens: int, vocabulary: int, kind: str = "srn") -> str:
     words = [" ".join(f"t{n + i}" for i in range(4)) for n in range(0, vocabulary, 4)]
@@ -76,6 +78,12 @@ stream = true
 {chr(10).join(rows)}"""
 
 
+def designing(longest: int, keys: str) -> str:
+    """The template, with legal strings of up to so many letters."""
+    text = examples()["design"].read_text().replace("[5, 10]", f"[5, {longest}]")
+    return text.replace("items = 20 ", f"{keys} ").replace('simulate = "trigram"', "")
+
+
 DATA = "# data.csv\n"
 FIT, FIT_PYTHON = "fit e.toml --out OUT", "fit('e.toml', OUT)"
 # A title, the experiment, the command, and the Python form. RESULTS holds a finished run of the experiment.
@@ -122,6 +130,16 @@ CASES = [
     ("fit, 3 models, 2,000 people, 100 items", fitting(2000, 100), FIT, ""),
     ("fit, SRN with two free settings, 63,600 times", serial_times(106, 600), FIT, ""),
     ("power, stated", "power = { accuracy = 0.6, spread = 0.1 }", "power e.toml --out OUT", "power('e.toml', OUT)"),
+    ("power, from a fit of 3 models to 40 people", fitting(40, 60), "power e.toml --out OUT", "power('e.toml', OUT)"),
+    *(
+        (f"design, {title}", designing(longest, keys), "design e.toml --out OUT", "design('e.toml', OUT)")
+        for title, longest, keys in [
+            ("20 pairs", 10, "items = 20"),
+            ("20 pairs, crossed", 10, 'crossed = "chunk strength"\nitems = 20'),
+            ("20 pairs, by 3 models' disagreement", 10, "disagree = true\nitems = 20"),
+            ("200 pairs", 18, "items = 200"),
+        ]
+    ),
     ("benchmark srn", "", "benchmark srn --out OUT", "benchmark('srn', OUT)"),
     ("benchmark srn, without baselines", "", "benchmark srn --no-baselines --out OUT", ""),
     ("benchmark lstm, without baselines", "", "benchmark lstm --no-baselines --out OUT", ""),
