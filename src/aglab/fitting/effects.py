@@ -84,8 +84,8 @@ def predicted_contrast(solution: Solution, settings: Power) -> tuple[Sources, st
     unit = " in log time" if is_log else ""
     rest = f", of which the rule's other terms give {round(contrast('without'), 3) + 0:g}" if trials.covariates else ""
     return sources, (
-        f"The contrast is {sides.description}. {name} predicts {own:.3g}{unit}, which is taken as the true effect. "
-        f"The data show {contrast('observed'):.3g}{rest}."
+        f"The contrast is {sides.description}. {name} predicts a difference of {own:.3g}{unit}, which is taken "
+        f"as the true effect. The data show {contrast('observed'):.3g}{rest}."
     )
 
 
