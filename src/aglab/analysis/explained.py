@@ -16,8 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aglab.analysis.human_cells import CellErrors
-from aglab.analysis.rules import rule_for
-from aglab.analysis.rules.base import Observations
+from aglab.analysis.rules import rule_for_totals
 from aglab.experiment.means import Human
 
 _PARAMETERS = 2
@@ -38,19 +37,8 @@ def predicted_means(human: Human, errors: NDArray | None) -> NDArray[np.float64]
     means = np.array([cell.mean for cell in human.means])
     if errors is None:
         return np.full(len(means), means.mean())
-    out_of = np.full(len(means), 1.0 if human.task == "time" else _RESPONSES)
-    observed = Observations(
-        task=human.task,
-        responses=means * out_of,
-        out_of=out_of,
-        who=np.zeros(len(means), np.int64),
-        columns=np.arange(len(means)),
-        covariates=np.empty((len(means), 0)),
-        names=[],
-        levels=np.array([0.0, 1.0]),
-        log=False,
-    )
-    rule = rule_for(observed, np.ones((1, len(means)), bool))
+    out_of = 1.0 if human.task == "time" else _RESPONSES
+    rule = rule_for_totals(human.task, means * out_of, out_of)
     return rule.predict(errors, rule.fit(errors), 0)
 
 

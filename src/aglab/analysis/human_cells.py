@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from aglab.analysis.statistics import means_by
 from aglab.errors import InputError
 from aglab.experiment.means import Human, Mean
 from aglab.experiment.phases import names
@@ -67,15 +68,8 @@ def cell_errors(human: Human, rows: pl.DataFrame, sets: Mapping[str, list[str]])
             own = _differences(cell, own, others) if human.task == "choice" else _less(own, others)
         errors = own["error"].to_numpy().astype(float)
         pooled.append([errors.mean()] if human.task == "time" else np.quantile(errors, _QUANTILES))
-        by_subject.append(_means_by(own["subject"].to_numpy() - 1, errors, subjects))
+        by_subject.append(means_by(own["subject"].to_numpy() - 1, errors, subjects, errors.mean()))
     return CellErrors(np.array(pooled).T, np.array(by_subject).T)
-
-
-def _means_by(subject: NDArray, errors: NDArray[np.float64], subjects: int) -> NDArray[np.float64]:
-    """A subject who has no trial in the cell gets the mean of all."""
-    counts = np.bincount(subject, minlength=subjects)
-    sums = np.bincount(subject, errors, subjects)
-    return np.where(counts > 0, sums / np.maximum(counts, 1), errors.mean())
 
 
 def _rows_of(cell: Mean, rows: pl.DataFrame, sets: Mapping[str, list[str]]) -> pl.DataFrame:

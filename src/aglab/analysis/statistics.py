@@ -108,3 +108,9 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 
     low, high = binomtest(successes, trials).proportion_ci(method="wilson")
     return float(low), float(high)
+
+
+def means_by(groups: NDArray, values: NDArray, size: int, otherwise: float) -> NDArray[np.float64]:
+    """The mean of the values in each of `size` groups, and `otherwise` for a group that has none."""
+    counts = np.bincount(groups, minlength=size)
+    return np.where(counts > 0, np.bincount(groups, values, size) / np.maximum(counts, 1), otherwise)

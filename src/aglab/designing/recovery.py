@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from aglab.analysis.rules import rule_for
-from aglab.analysis.rules.base import Observations
+from aglab.analysis.rules import rule_for_totals
 from aglab.designing.choices import Pairs
 from aglab.designing.evidence import Familiarity, on_trials, responses
 
@@ -54,16 +53,5 @@ def _over_versions(versions: Sequence[Mapping[str, Familiarity]], model: str, pa
 
 
 def _log_likelihoods(logits: list[NDArray], counts: NDArray, each: int, task: str) -> NDArray[np.float64]:
-    trials = len(counts)
-    observed = Observations(
-        task=task,
-        responses=counts.astype(float),
-        out_of=np.full(trials, float(each)),
-        who=np.zeros(trials, np.int64),
-        columns=np.arange(trials),
-        covariates=np.empty((trials, 0)),
-        names=[],
-        levels=np.array([0.0, 1.0]),
-    )
-    rule = rule_for(observed, np.ones((1, trials), bool))
+    rule = rule_for_totals(task, counts, each)
     return np.array([rule.fit(-own).log_likelihoods[0] for own in logits])

@@ -46,15 +46,19 @@ class Version:
         return self.keys | {"stimuli": {name: _written(items) for name, items in self.sets.items()}}
 
     @cached_property
+    def _procedure(self) -> Procedure:
+        return Procedure.parse(self.table)
+
+    @cached_property
     def phases(self) -> list[Phase]:
         """Up to the test, which is the last."""
-        phases = Procedure.parse(self.table).phases
+        phases = self._procedure.phases
         return phases[: [phase.name for phase in phases].index(self.test) + 1]
 
     @cached_property
     def cues(self) -> tuple[dict[str, NDArray], dict[str, NDArray]]:
         """For each pool, the audit's values of its items."""
-        design = design_of(Procedure.parse(self.table))
+        design = design_of(self._procedure)
         heard = next(heard for phase, heard in heard_before(Materials(design, [1])) if phase.name == self.test)
         values = cue_values(heard, {name: self.sets[name] for name in self.pools}, *features_of(design))
         first, second = self.pools

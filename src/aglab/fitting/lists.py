@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from aglab.analysis.statistics import means_by
 from aglab.errors import InputError, listing
 from aglab.experiment.phases import Positions, Testing, Training
 from aglab.experiment.procedure import Procedure, digest
@@ -152,10 +153,8 @@ class Lists:
 
 def _by_trial(errors: NDArray, of_tokens: NDArray, size: int) -> NDArray[np.float64]:
     """The mean over each trial's tokens. A trial that has none is not fitted, and gets the mean of all."""
-    counts = np.bincount(of_tokens, minlength=size)
-    means = np.array([np.bincount(of_tokens, own, size) for own in errors]) / np.maximum(counts, 1)
-    means[:, counts == 0] = errors.mean()
-    return means
+    overall = errors.mean()
+    return np.array([means_by(of_tokens, own, size, overall) for own in errors])
 
 
 def _exposure(procedure: Procedure) -> tuple[list[dict[str, Any]], dict[str, dict[str, Any]]]:

@@ -9,7 +9,7 @@ import polars as pl
 from aglab.common.settings import flatten
 from aglab.experiment.designs import Designing
 from aglab.experiment.fits import Data, Fitting
-from aglab.experiment.phases import Criterion
+from aglab.experiment.phases import Criterion, names
 from aglab.experiment.questions import Questions
 from aglab.version import __version__
 
@@ -108,10 +108,10 @@ def _set(name: str, table: Table) -> str:
     return f"'{name}' was made by {_keys({**table, **words})}" + (", afresh for each subject" if is_drawn else "")
 
 
-def _sets(given: str | Sequence[str] | Table) -> str:
+def _sets(given: str | list[str] | dict[str, float]) -> str:
     if isinstance(given, Mapping):
         return joined(f"'{name}' (weight {weight:g})" for name, weight in given.items())
-    return joined(f"'{name}'" for name in ([given] if isinstance(given, str) else given))
+    return joined(f"'{name}'" for name in names(given))
 
 
 def _phase(phase: Table, sets: Table) -> str:
@@ -137,7 +137,7 @@ def _phase(phase: Table, sets: Table) -> str:
 def _training(phase: Table, sets: Table) -> str:
     if "trials" in phase:
         return f"{phase['trials']:,} items drawn at random from {_sets(phase['train'])}"
-    tables = [sets[name] for name in ([phase["train"]] if isinstance(phase["train"], str) else phase["train"])]
+    tables = [sets[name] for name in names(phase["train"])]
     repeats, epochs = phase.get("repeats", 1), phase.get("epochs", 1)
     is_one_item = len(tables[0].get("items", [])) == 1 or ("stream" in tables[0] and not tables[0].get("sentence"))
     if len(tables) == 1 and is_one_item:
@@ -177,8 +177,8 @@ def _procedure(table: Table) -> str:
 
 
 def _software(versions: Table) -> str:
-    names = {"python": "Python", "numpy": "NumPy", "numba": "Numba", "polars": "Polars"}
-    others = ", ".join(f"{names.get(name, name)} {version}" for name, version in versions.items() if name != "aglab")
+    titles = {"python": "Python", "numpy": "NumPy", "numba": "Numba", "polars": "Polars"}
+    others = ", ".join(f"{titles.get(name, name)} {version}" for name, version in versions.items() if name != "aglab")
     return f"aglab {versions['aglab']}{_aside(others)}"
 
 
