@@ -232,6 +232,20 @@ def test_foils_without_a_common_syllable_are_the_words_of_the_second_language(tm
     assert any("test 4 as right items" in notice for notice in outcome.notices)
 
 
+def test_conditions_may_change_a_setting_of_the_learner(tmp_path):
+    conditions = {"smooth": {"learner": {"smoothing": 5.0}}, "plain": {}}
+    aglab.design(SEGMENTATION | {"conditions": conditions}, tmp_path)
+    means = aglab.run(tmp_path / "experiment.toml").summary().filter(set="words")["error"]
+    assert means[0] > means[1]
+
+
+def test_an_exposure_may_mix_a_long_stream_and_items(tmp_path):
+    changes = {"stimuli.stream.times": 50, "stimuli.both": {"sets": ["stream", "words"]}}
+    aglab.design(SEGMENTATION, tmp_path, set=changes | {"phases.listening.train": "both"})
+    rows = pl.read_csv(tmp_path / "lists" / "list1-listening.csv")
+    assert Counter(rows["in_stream"]) == {1: 600, 0: 4}
+
+
 def test_drawn_trials_become_one_list(tmp_path):
     aglab.design(SPANS, tmp_path, set={"phases.study": {"repeats": "default", "trials": 50}})
     table = tomllib.loads((tmp_path / "experiment.toml").read_text())

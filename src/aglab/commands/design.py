@@ -23,6 +23,7 @@ from aglab.designing.versions import Version, version_of
 from aglab.errors import InputError, listing, refuse_unknown, within
 from aglab.experiment.designs import Designing
 from aglab.experiment.experiment import ONLY_CONDITION, Experiment
+from aglab.experiment.overrides import DEFAULT
 from aglab.experiment.phases import Training
 from aglab.fitting.problem import model_tables
 from aglab.report.stored import publish
@@ -203,9 +204,11 @@ def _verdict(settings: Designing) -> str:
 
 def _cautions(experiment: Experiment, table: dict[str, Any], choices: list[Choice], settings: Designing) -> list[str]:
     """The written experiment is read back and audited."""
-    written = Experiment.located(
-        {key: own for key, own in table.items() if key not in ("learner", "sweep")}, "", experiment.folder
-    )
+    stimuli_only = {"learner": DEFAULT, "sweep": DEFAULT}
+    if "conditions" in table:
+        conditions = table["conditions"].items()
+        table = table | {"conditions": {name: own | {"learner": DEFAULT} for name, own in conditions}}
+    written = Experiment.located(table, "", experiment.folder).with_changes([stimuli_only])
     notices = []
     suspects = audit_tables(written, hearings(written, 1))["items"]
     tested = suspects.filter(pl.col("set").is_in(settings.sets))

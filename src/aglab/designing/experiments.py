@@ -11,6 +11,7 @@ from aglab.experiment.designs import Designing
 from aglab.experiment.experiment import Experiment
 from aglab.experiment.loading import anchored
 from aglab.experiment.phases import names
+from aglab.stimuli.sources.written import LONG_ALONE
 
 EXPERIMENT = "experiment.toml"
 SIMULATED = "simulated.csv"
@@ -59,7 +60,8 @@ def _procedure(choice: Choice, settings: Designing) -> Table:
 
 def _as_text(written: Table) -> Table:
     items = written["items"]
-    keys = {"unbroken": written["unbroken"]} if written.get("unbroken") or max(map(len, items)) > 32 else {}
+    must_be_said = written.get("unbroken") or ("unbroken" in written and max(map(len, items)) > LONG_ALONE)
+    keys = {"unbroken": written["unbroken"]} if must_be_said else {}
     keys |= {"split": "spaces"} if max(map(len, items)) == 1 else {}
     return keys | {"items": [" ".join(item) for item in items]}
 

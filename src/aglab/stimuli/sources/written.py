@@ -19,7 +19,7 @@ from aglab.stimuli.tokens import Stream
 
 Texts = list[str] | list[list[str]]
 _LONG = 500  # a written item of more tokens is taken for a stream
-_LONG_ALONE = 32  # and so is one of more than this, if its set has no other
+LONG_ALONE = 32  # and so is one of more than this, if its set has no other
 
 
 class Written(Source, TextSettings):
@@ -32,7 +32,7 @@ class Written(Source, TextSettings):
     def stream_length(self, lists: list[Texts]) -> int:
         """The length past which an item is a stream. It is one for all participants, so that they are scored alike."""
         alone = all(len(items) == 1 for items in lists)
-        if alone and any(len(items[0]) > _LONG_ALONE for items in lists):
+        if alone and any(len(items[0]) > LONG_ALONE for items in lists):
             return 0
         return _LONG
 
