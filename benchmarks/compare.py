@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable
 
 _XLA = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=10000000"
+_XLA += " --xla_cpu_copy_insertion_use_region_analysis=true"  # spares copies of the weights
 XLA_WIDTHS = [{"XLA_FLAGS": f"{_XLA} --xla_cpu_{flag}"} for flag in ("prefer_vector_width=512", "max_isa=AVX2")]
 _AVX2 = {"XLA_FLAGS": f"{_XLA} --xla_cpu_max_isa=AVX2", "OPENBLAS_CORETYPE": "Haswell"}
 _AVX2 |= {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"}

@@ -129,6 +129,8 @@ def learn(
         gradient = jax.grad(_loss, has_aux=True)
         gradients, (caches, z) = gradient(before.weights, before.caches, tables, windows[i], seeds[i], groups, form)
         teaches = windows[i, TAUGHT].any()
+        # Adding 0 makes the step wait for the last gradient. XLA can then change the weights without copying them.
+        teaches += 0 * gradients["input.embedding.bias"][0]
         after = _stepped(before._replace(caches=caches), gradients, {group: rates[group] * teaches for group in rates})
         return after, record.at[i].set(z) if form.online else record
 
