@@ -34,7 +34,8 @@ def add_product(_: Any, out: Any, n: Any, a: Any, row: Any, step: Any, b: Any, m
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        function = cgutils.get_or_insert_function(builder.module, kind, "aglab_add_product")
+        name = f"aglab_add_product_{_STRIP}"  # a process keeps one function for each name, and a test has two tilings
+        function = cgutils.get_or_insert_function(builder.module, kind, name)
         if function.is_declaration:
             function.linkage = "linkonce_odr"
             function.attributes.add("noinline")
