@@ -227,12 +227,38 @@ def test_ipa_drops_no_character():
 
 
 @pytest.mark.parametrize("distinct", [False, True])
-def test_a_patterns_draws_are_its_listed_items_equally_often(distinct):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A[i] X{0,2} 'a' B[i-1] A A",
+        "X{1,2} X{1,2}",
+        "A{0,2} B X{0,2} A{0,1}",
+        "A[i]{0,1} B[j] B[i]{0,2}",
+        "A[i]{0,1} X",
+        "A{0,1} X{0,1}",
+    ],
+)
+def test_a_patterns_draws_are_its_listed_items_equally_often(text, distinct):
     classes = {"A": ("a", "b"), "B": ("c", "d"), "X": ("a", "x", "y")}
-    pattern = Pattern("A[i] X{0,2} 'a' B[i-1] A A", classes, str, distinct)
+    pattern = Pattern(text, classes, str, distinct)
     counts = Counter(filter(None, pattern.draw(np.random.default_rng(0), 20_000)))
-    assert counts.keys() == set(pattern)
+    assert sorted(counts) == sorted(pattern)
     assert chisquare(list(counts.values())).pvalue > 0.001
+
+
+def test_spans_that_overlap_give_each_item_once():
+    every = [" ".join(tokens) for length in (2, 3, 4) for tokens in product("xy", repeat=length)]
+    assert sorted(items({"pattern": "X{1,2} X{1,2}"}, classes=CLASSES)) == sorted(every)
+    assert len(set(items({"pattern": "X{1,2} X{1,2}", "sample": 28}, classes=CLASSES))) == 28
+
+
+def test_a_token_that_a_class_repeats_still_comes_more_often():
+    assert items({"pattern": "X 'z'"}, classes={"X": ["a", "a", "b"]}) == ["a z", "a z", "b z"]
+
+
+def test_balance_is_named_when_it_makes_a_pattern_too_large():
+    with pytest.raises(aglab.InputError, match="'balance' needs them all listed"):
+        items({"pattern": "A X{40}", "sample": 6, "balance": 1}, classes=CLASSES)
 
 
 def test_a_seed_draws_the_items_that_saved_cohorts_heard():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product, takewhile
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +32,14 @@ class _Symbol:
     index: str | None  # symbols with one index take members of one rank; None draws freely at each position
     shift: int
     counts: range
+
+
+_Bound = tuple[tuple[str, int], ...]  # indexes, with the ranks that they have drawn
+
+
+class _Match(NamedTuple):
+    counts: tuple[int, ...]  # one choice of spans that fits
+    ways: int  # how many do
 
 
 class Pattern:
@@ -79,21 +88,31 @@ class Pattern:
         return _Symbol(members, index, int(match["shift"] or 0), counts)
 
     def __iter__(self) -> Iterator[Item]:
+        """An item that several choices of spans can make, as in `X{1,2} X{1,2}`, comes only with the first."""
+        earlier: set[Item] = set()
         for counts in product(*(symbol.counts for symbol in self._symbols)):
             slots, sizes = self._slots(counts)
-            for ranks in product(*map(range, sizes)):
-                if (item := self._fill(slots, ranks)) is not None:
-                    yield item
+            filled = (self._fill(slots, ranks) for ranks in product(*map(range, sizes)))
+            items = [item for item in filled if item and item not in earlier]
+            if self._may_be_ambiguous:
+                earlier.update(items)
+            yield from items
 
     def draw(self, random: np.random.Generator, count: int) -> list[Item]:
-        """So many attempts, in which each item is equally likely. One that breaks `distinct` is empty."""
+        """So many attempts, in which each item is equally likely. One that fails, as by `distinct`, is empty."""
         symbols = self._for_kernel
         tokens = np.empty(count * self.longest, np.int32)
         lengths = np.empty(count, np.int32)
         sizes = (len(self._sizes), len(self._sizes), len(self._symbols), len(self._words))
         scratch = patterns.Scratch(*(np.full(size, -1, np.int32) for size in sizes))
         filled = patterns.draw(tokens, lengths, symbols, scratch, random)
-        return as_items(self._words, tokens[:filled], lengths)
+        items = as_items(self._words, tokens[:filled], lengths)
+        if self._may_be_ambiguous:  # an item that n draws can give is kept once in n times
+            for place, item in enumerate(items):
+                ways = self._draws_that_give(item)
+                if ways > 1 and random.random() >= 1 / ways:
+                    items[place] = ()
+        return items
 
     def draw_apart(self, random: np.random.Generator) -> Item:
         """One attempt in which each draw is among the tokens not yet drawn. It is empty if none is left.
@@ -106,6 +125,14 @@ class Pattern:
         slots, sizes = self._slots(tuple(counts))
         ranks = _ranks_apart(slots, sizes, random)
         return () if ranks is None else self._fill(slots, ranks) or ()
+
+    @cached_property
+    def _may_be_ambiguous(self) -> bool:
+        """Whether two draws may give one item: two spans trade tokens, or an index is drawn and then not used."""
+        varying = sum(len(symbol.counts) > 1 for symbol in self._symbols)
+        overlap = sum(len(set(symbol.members)) for symbol in self._symbols) > len(self.tokens)
+        always_used = {symbol.index for symbol in self._symbols if symbol.counts[0]}
+        return (varying > 1 and overlap) or not always_used.issuperset(self._sizes)
 
     @cached_property
     def _chances_apart(self) -> list[list[float]]:
@@ -140,26 +167,39 @@ class Pattern:
         """Whether the pattern can make the item."""
         return any(self._fill(*way) == item for way in self._ways_to_make(item))
 
+    def _draws_that_give(self, item: Item) -> int:
+        """An index that the item leaves unused may have drawn any rank."""
+        total = 0
+        for bound, match in self._matches(item).items():
+            unused = self._sizes.keys() - dict(bound).keys()
+            total += match.ways * math.prod(self._sizes[index] for index in unused)
+        return total
+
     def _ways_to_make(self, item: Item) -> Iterator[tuple[list[tuple[Item, int, int]], list[int]]]:
         """The slots and ranks that give the item, before `distinct` is applied."""
-        # After each symbol: (tokens matched, the rank of each index so far) -> the spans that led there.
-        reached: dict[tuple[int, tuple[tuple[str, int], ...]], tuple[int, ...]] = {(0, ()): ()}
+        for bound, match in self._matches(item).items():
+            slots, sizes = self._slots(match.counts)
+            indexes = [symbol.index for symbol, count in zip(self._symbols, match.counts) for _ in range(count)]
+            ranks = [0] * len(sizes)
+            for token, index, (members, draw, _) in zip(item, indexes, slots):
+                ranks[draw] = dict(bound)[index] if index else members.index(token)
+            yield slots, ranks
+
+    def _matches(self, item: Item) -> dict[_Bound, _Match]:
+        """The ranks of the indexes with which the pattern fits the whole item."""
+        reached: dict[tuple[int, _Bound], _Match] = {(0, ()): _Match((), 1)}  # by the tokens matched, and the ranks
         for symbol in self._symbols:
-            following = {}
-            for (place, bound), counts in reached.items():
+            following: dict[tuple[int, _Bound], _Match] = {}
+            for (place, bound), match in reached.items():
+                ends = {(place, bound): 0} if symbol.counts[0] == 0 else {}
                 for allowed, now_bound in _choices(symbol, bound):
                     run = sum(1 for _ in takewhile(allowed.__contains__, item[place : place + symbol.counts[-1]]))
-                    for count in range(symbol.counts[0], run + 1):
-                        following[place + count, now_bound if count else bound] = (*counts, count)
+                    ends |= {(place + count, now_bound): count for count in range(symbol.counts[0] or 1, run + 1)}
+                for end, count in ends.items():
+                    other_ways = following[end].ways if end in following else 0
+                    following[end] = _Match((*match.counts, count), match.ways + other_ways)
             reached = following
-        for (place, bound), counts in reached.items():
-            if place == len(item):
-                slots, sizes = self._slots(counts)
-                indexes = [symbol.index for symbol, count in zip(self._symbols, counts) for _ in range(count)]
-                ranks = [0] * len(sizes)
-                for token, index, (members, draw, _) in zip(item, indexes, slots):
-                    ranks[draw] = dict(bound)[index] if index else members.index(token)
-                yield slots, ranks
+        return {bound: match for (place, bound), match in reached.items() if place == len(item)}
 
     def _fill(self, slots: list[tuple[Item, int, int]], ranks: Sequence[int]) -> Item | None:
         item = tuple([members[(ranks[draw] + shift) % len(members)] for members, draw, shift in slots])
@@ -180,7 +220,7 @@ class Pattern:
         return slots, [size for _, size in draws.values()]
 
 
-def _choices(symbol: _Symbol, bound: tuple[tuple[str, int], ...]) -> Iterator[tuple[Item, tuple[tuple[str, int], ...]]]:
+def _choices(symbol: _Symbol, bound: _Bound) -> Iterator[tuple[Item, _Bound]]:
     """The tokens that a symbol may stand for, with the ranks of the indexes once it has chosen them."""
     if symbol.index is None:
         yield symbol.members, bound

@@ -16,6 +16,7 @@ from aglab.stimuli.tokens import Item
 
 _Length = Annotated[int, Field(ge=1, le=limits.PATTERN_LENGTH, strict=True)]
 _SMALLER = "Use smaller classes, or draw some items with 'sample'."
+_UNBALANCED = "'balance' needs them all listed. Use smaller classes, or leave it out."
 _MISSES = 20_000  # draws in a row that give nothing new
 _BY_CHANCE = 2_000  # misses after which a pattern's distinct tokens are no longer left to chance
 _WASTE = 200_000  # a grammar's steps in draws that miss: so many,
@@ -81,8 +82,9 @@ class FromPattern(Source):
         tokens = pattern.count * pattern.longest
         if self.sample and not self.balance and tokens > limits.ITEMS // 10:  # drawing is then quicker than listing
             return Supply(pattern.tokens, pattern=pattern)
-        at_most(pattern.count, limits.ITEMS, "items fit the pattern", _SMALLER)
-        at_most(tokens, limits.TOKENS, "tokens in the set", _SMALLER)
+        remedy = _UNBALANCED if self.balance else _SMALLER
+        at_most(pattern.count, limits.ITEMS, "items fit the pattern", remedy)
+        at_most(tokens, limits.TOKENS, "tokens in the set", remedy)
         items = list(pattern)
         return Supply({token for item in items for token in item}, [ItemList(items)], pattern)
 
