@@ -3,6 +3,7 @@ import pytest
 from helpers import marcus, small, with_learner
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from scipy.special import log_softmax
 
 import aglab
 
@@ -71,3 +72,15 @@ def test_plots_return_axes_and_results_show_as_tables():
     assert all(isinstance(axes, Axes) and axes.has_data() for axes in plots)
     pyplot.close("all")
     assert "<table" in results._repr_html_()
+
+
+@pytest.mark.parametrize("kind", ["srn", "lstm", "gru", "transformer"])
+def test_the_weights_and_biases_give_the_score(kind):
+    cohort = aglab.train(with_learner(small(), {"kind": kind, "units": 6}))
+    _, _, tokens = cohort.matrix("output" if kind == "srn" else "output.weight")
+    weights = next(array for name, array in cohort.weights.items() if name.startswith("output"))
+    states = cohort.states("good", subject=1).filter(item="a x b").select("^unit_.*$").to_numpy()
+    log_p = log_softmax(states[:-1] @ weights[0] + cohort.biases["output.bias"][0], axis=1)
+    expected = -np.mean([row[tokens.index(token)] for row, token in zip(log_p, "axb", strict=True)])
+    found = cohort.run().table().filter(subject=1, item="a x b")["error"].item()
+    assert found == pytest.approx(expected, rel=1e-4)

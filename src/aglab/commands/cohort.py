@@ -83,6 +83,13 @@ class Cohort:
             for name, array in simulation.learner.maps(simulation.state.weights, simulation.task).items()
         }
 
+    @property
+    def biases(self) -> dict[str, NDArray]:
+        """Copies of the biases: subjects x receiving units. A Transformer's `distance` is subjects x heads x span."""
+        simulation = self._simulation
+        biases = simulation.learner.biases(simulation.state.weights, simulation.task)
+        return {name: np.array(array) for name, array in biases.items()}
+
     def states(self, set: str, subject: int | None = None) -> pl.DataFrame:
         """The hidden state after every token of a set's items, for one subject or for all."""
         simulation = self._simulation

@@ -116,6 +116,13 @@ class TRACX(OnlineListener):
             "output": weights["output"][:, :units, :, :units].reshape(-1, units, 2 * units),
         }
 
+    def biases(self, weights: Weights, task: Task) -> Weights:
+        units = task.inputs
+        return {
+            "input.bias": weights["input.bias"][:, :units],
+            "output.bias": weights["output.bias"][:, :, :units].reshape(-1, 2 * units),
+        }
+
     def footprint(self, task: Task, tokens: int) -> int:
         return super().footprint(task, tokens) + _numbers(task)
 

@@ -113,3 +113,7 @@ class Batched(Network):
                 outputs = task.outputs if group_of(name) == "output" else None
                 matrices[name] = np.swapaxes(array[:, :outputs, :inputs], 1, 2)
         return matrices
+
+    def biases(self, weights: Weights, task: Task) -> Weights:
+        found = {name: weights[name] for name in self.shapes(task) if name.endswith(("bias", "bias_n", "distance"))}
+        return found | {"output.bias": found["output.bias"][:, : task.outputs]}
