@@ -1,3 +1,5 @@
+import os
+
 import matplotlib
 import numpy as np
 import pytest
@@ -5,6 +7,8 @@ from hypothesis import settings
 
 from aglab.kernels.simd import memory
 
+# For PyTorch, and for the processes that tests start: idle threads would spin, and slow the tests beside them.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 matplotlib.use("agg")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.register_profile("thorough", database=None, deadline=None, max_examples=20_000)

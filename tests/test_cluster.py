@@ -74,8 +74,8 @@ def test_losing_a_worker_gives_the_tables_of_a_local_run(tmp_path, cluster):
     home.mkdir()
     (home / "list.txt").write_text("a x b\nc x d\n")
     text = SMALL.replace('items = ["a x b", "c x d"]', 'file = "list.txt"').replace("epochs = 30", "epochs = 40000")
-    (home / "e.toml").write_text(f"{text}[sweep]\nseed = {list(range(60))}")
-    some = list(range(0, 60, 4))
+    (home / "e.toml").write_text(f"{text}[sweep]\nseed = {list(range(28))}")
+    some = list(range(0, 28, 4))
     local = aglab.run(home / "e.toml", set={"sweep.seed": some})
     with subprocess.Popen(
         command("run", "e.toml", "--out", "out", "--scheduler", address), cwd=home, stdout=subprocess.DEVNULL

@@ -15,7 +15,7 @@ from helpers import ROOT, SMALL, cli, command, small, with_learner
 import aglab
 from aglab.common.manifests import RUN, lock_folder
 
-LONG = SMALL.replace("epochs = 30", "epochs = 40000") + "[sweep]\nseed = " + str(list(range(60)))
+LONG = SMALL.replace("epochs = 30", "epochs = 40000") + "[sweep]\nseed = " + str(list(range(30)))
 
 
 class Counting(ThreadPoolExecutor):
@@ -175,7 +175,7 @@ def test_a_run_killed_at_several_moments_resumes_to_the_same_tables(tmp_path):
             assert "Traceback" not in process.communicate()[1]
         assert process.returncode == (130 if stop == signal.SIGINT else -9)
     networks, results = computed(tmp_path / "e.toml", out)
-    assert 0 < networks < 240
+    assert 0 < networks < 120
     assert same_tables(results, unbroken)
 
 

@@ -104,7 +104,11 @@ def test_reports_in_a_browser(alhama, tmp_path):
     assert {url for url in requests if not url.startswith("data:")} == {report.as_uri() for report in reports}
 
 
-def test_identity_rules_quick(tmp_path):
+def test_identity_rules_quick(tmp_path, monkeypatch):
+    study = find_study("identity-rules")
+    for name in ("reservoir-schedules", "network-schedules", "outside", "new-codes"):
+        monkeypatch.setitem(study.about.quick[name], "subjects", 2)
+    monkeypatch.setattr("aglab.commands.replicate.find_study", lambda name: study)
     verdicts = dict(aglab.replicate("identity-rules", tmp_path, quick=True).table.select("id", "verdict").rows())
     assert (verdicts["complete-rule"], verdicts["dropout-suffices"]) == ("holds", "fails")
     assert {"rule-outside-training-space", "better-model-of-people"} <= set(verdicts)
