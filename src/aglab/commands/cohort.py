@@ -87,7 +87,7 @@ class Cohort:
     def biases(self) -> dict[str, NDArray]:
         """Copies of the biases: subjects x receiving units. A Transformer's `distance` is subjects x heads x span."""
         simulation = self._simulation
-        biases = simulation.learner.biases(simulation.state.weights, simulation.task)
+        biases = simulation.learner.bias_maps(simulation.state.weights, simulation.task)
         return {name: np.array(array) for name, array in biases.items()}
 
     def states(self, set: str, subject: int | None = None) -> pl.DataFrame:

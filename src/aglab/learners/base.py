@@ -172,7 +172,7 @@ class Learner(Settings):
         """The weight matrices for display: subjects x sending units x receiving units."""
         return {name: array for name, array in weights.items() if array.ndim == 3}
 
-    def biases(self, weights: Weights, task: Task) -> Weights:
+    def bias_maps(self, weights: Weights, task: Task) -> Weights:
         """The biases for display: subjects x receiving units."""
         return {}
 

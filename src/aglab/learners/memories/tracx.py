@@ -116,7 +116,7 @@ class TRACX(OnlineListener):
             "output": weights["output"][:, :units, :, :units].reshape(-1, units, 2 * units),
         }
 
-    def biases(self, weights: Weights, task: Task) -> Weights:
+    def bias_maps(self, weights: Weights, task: Task) -> Weights:
         units = task.inputs
         return {
             "input.bias": weights["input.bias"][:, :units],

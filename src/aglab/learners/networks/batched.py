@@ -114,6 +114,6 @@ class Batched(Network):
                 matrices[name] = np.swapaxes(array[:, :outputs, :inputs], 1, 2)
         return matrices
 
-    def biases(self, weights: Weights, task: Task) -> Weights:
+    def bias_maps(self, weights: Weights, task: Task) -> Weights:
         found = {name: weights[name] for name in self.shapes(task) if name.endswith(("bias", "bias_n", "distance"))}
         return found | {"output.bias": found["output.bias"][:, : task.outputs]}

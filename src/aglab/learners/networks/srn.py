@@ -70,7 +70,7 @@ class SRN(Recurrent):
             weights |= {f"{name}.velocity": np.zeros_like(weights[name]) for name in _PARAMETERS}
         return weights | {"context": memory.zeros(task.subjects, width)}
 
-    def biases(self, weights: Weights, task: Task) -> Weights:
+    def bias_maps(self, weights: Weights, task: Task) -> Weights:
         sizes = {"recurrent.bias": self.units, "output.bias": task.outputs}
         return {name: weights[name][:, :size] for name, size in sizes.items()}
 
